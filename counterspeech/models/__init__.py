@@ -1,0 +1,1 @@
+"""Generators and classifiers, and the bundled weights."""

@@ -1,0 +1,72 @@
+"""The default engine on a CPU: int8 weights, and a memory of the fixed instructions."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from os.path import commonprefix
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from counterspeech.models.chat import ChatTokenizer
+from counterspeech.models.generator import Draft, OnText, Sampling, paragraph_ended
+from counterspeech.models.llama import Llama, Lora, Memory, read_lora
+from counterspeech.models.sampling import sample
+from counterspeech.prompts import Chat
+
+TOKENS_PER_PASS = 128
+"""A long prompt is read in parts, so that a cancellation is noticed soon."""
+
+
+class Int8Generator:
+    engine = "int8"
+
+    def __init__(self, folder: Path) -> None:
+        self.tokenizer = ChatTokenizer(folder)
+        self.model = Llama(folder)
+        self._lora = lru_cache(maxsize=4)(read_lora)
+        self._instructions = lru_cache(maxsize=3)(self._read_instructions)
+
+    def _read_instructions(self, tokens: tuple[int, ...], adapter: Path | None) -> list[Tensor]:
+        memory, count = self.model.empty_memory(), len(tokens)
+        if tokens:
+            visible = torch.ones(count, count, dtype=torch.bool).tril_()
+            lora = self._lora(adapter) if adapter else {}
+            self.model.read(memory, lora, torch.tensor(tokens), torch.arange(count), visible)
+        return [layer[:, :, :count].clone() for layer in memory.layers]
+
+    def _ended(self, reply: list[int], sampling: Sampling) -> bool:
+        return reply[-1] in self.tokenizer.stops or (
+            sampling.one_paragraph and paragraph_ended(self.tokenizer.text(reply))
+        )
+
+    @torch.inference_mode()
+    def generate(
+        self, chats: Sequence[Chat], sampling: Sampling, adapter: Path | None, on_text: OnText
+    ) -> list[Draft]:
+        prompts = [self.tokenizer.prompt(chat) for chat in chats]
+        fixed = self.tokenizer.prompt(chats[0][:-1], open_reply=False)
+        shared = tuple(commonprefix([fixed, *(prompt[:-1] for prompt in prompts)]))  # type: ignore[type-var]
+        # The kept tensors are full, so the first new token moves them to a copy.
+        memory = Memory(list(self._instructions(shared, adapter)), len(shared))
+        lora: Lora = self._lora(adapter) if adapter else {}
+
+        def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
+            memory.reserve(len(tokens))
+            states = []
+            for part in torch.arange(len(tokens)).split(TOKENS_PER_PASS):
+                if states:
+                    on_text([""] * len(chats))
+                seen = visible[part, : memory.length + len(part)]
+                states.append(self.model.read(memory, lora, tokens[part], positions[part], seen))
+            return self.model.logits(torch.cat(states)[wanted])
+
+        replies = sample(
+            step,
+            prompts,
+            sampling,
+            ended=lambda reply: self._ended(reply, sampling),
+            on_step=lambda replies: on_text([self.tokenizer.text(reply) for reply in replies]),
+            remembered=len(shared),
+        )
+        return [Draft(self.tokenizer.text(r), self._ended(r, sampling)) for r in replies]

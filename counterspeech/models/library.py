@@ -1,0 +1,105 @@
+"""Which trained model fills each slot: the bundled one, or the one that an admin activated."""
+
+import json
+import re
+import threading
+from pathlib import Path
+
+from counterspeech.errors import UserError
+from counterspeech.files import replacing
+from counterspeech.models.manifest import (
+    AdapterManifest,
+    ClassifierManifest,
+    Manifest,
+    read_manifest,
+)
+from counterspeech.settings import Settings
+
+BUNDLED = Path(__file__).parent / "bundled"
+CLASSIFIER_SLOTS = ("detector", "screen", "outcomes", "judge", "grammar")
+ADAPTER_SLOTS = ("finetuned", "rl_civility", "rl_reentry")
+SLOTS = CLASSIFIER_SLOTS + ADAPTER_SLOTS
+BUNDLED_NAME = "bundled"
+
+
+def checked_name(name: str) -> str:
+    """A name that is safe as a file's."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,59}", name, re.ASCII) or name == BUNDLED_NAME:
+        raise UserError(
+            f"'{name[:70]}' cannot be a name. Use up to 60 letters, digits, dots, dashes and "
+            f"underscores, and not '{BUNDLED_NAME}'."
+        )
+    return name
+
+
+class Library:
+    """Trained models lie in `models/SLOT/NAME/`. `models/active.json` stacks each slot's choices."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.root = settings.home / "models"
+        self._generator = settings.generator
+        self._lock = threading.Lock()
+
+    def _stacks(self) -> dict[str, list[str]]:
+        path = self.root / "active.json"
+        return json.loads(path.read_text()) if path.is_file() else {}
+
+    def _write(self, stacks: dict[str, list[str]]) -> None:
+        with replacing(self.root / "active.json") as draft:
+            draft.write_text(json.dumps(stacks, indent=1))
+
+    def active(self, slot: str) -> str:
+        return (self._stacks().get(slot) or [BUNDLED_NAME])[-1]
+
+    def names(self, slot: str) -> list[str]:
+        trained = sorted(p.name for p in (self.root / slot).glob("[!.]*") if p.is_dir())
+        return [BUNDLED_NAME] * (BUNDLED / slot).is_dir() + trained
+
+    def folder(self, slot: str, name: str | None = None) -> Path:
+        if slot not in SLOTS:
+            raise UserError(f"There is no slot '{slot[:40]}'. The slots are: {', '.join(SLOTS)}.")
+        name = name or self.active(slot)
+        folder = BUNDLED / slot if name == BUNDLED_NAME else self.root / slot / checked_name(name)
+        if folder.is_dir():
+            return folder
+        if name == BUNDLED_NAME:
+            raise UserError(f"No {slot} model is active. An admin can train and activate one.")
+        raise UserError(f"The {slot} model '{name}' is missing from {self.root / slot}.")
+
+    def manifest(self, slot: str, name: str | None = None) -> Manifest:
+        kind = AdapterManifest if slot in ADAPTER_SLOTS else ClassifierManifest
+        return read_manifest(self.folder(slot, name), kind)
+
+    def adapter(self, slot: str, name: str | None = None) -> tuple[Path, AdapterManifest]:
+        """An adapter that fits the generator, or an error that says why there is none."""
+        folder = self.folder(slot, name)
+        manifest = read_manifest(folder, AdapterManifest)
+        if not (folder / "adapter_model.safetensors").is_file():
+            raise UserError(f"The {slot} adapter in {folder} has no adapter_model.safetensors.")
+        if manifest.base_model != self._generator:
+            raise UserError(
+                f"The {slot} adapter was made for {manifest.base_model}, but the generator is "
+                f"{self._generator}. Train one for this generator."
+            )
+        return folder, manifest
+
+    def activate(self, slot: str, name: str) -> None:
+        if slot in ADAPTER_SLOTS:
+            self.adapter(slot, name)
+        else:
+            self.manifest(slot, name)
+        with self._lock:
+            if self.active(slot) != name:
+                stacks = self._stacks()
+                self._write(stacks | {slot: [*stacks.get(slot, []), name]})
+
+    def roll_back(self, slot: str) -> str:
+        """Undo the last activation, and return the name that is active now."""
+        with self._lock:
+            stacks = self._stacks()
+            if not stacks.get(slot):
+                raise UserError(
+                    f"Nothing has been activated for {slot}, so nothing is rolled back."
+                )
+            self._write(stacks | {slot: stacks[slot][:-1]})
+        return self.active(slot)

@@ -1,0 +1,87 @@
+"""Drafting through transformers' own `generate`: any chat model, on CUDA, MPS or a CPU."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import PeftModel
+from torch import Tensor
+from transformers import AutoModelForCausalLM
+
+from counterspeech.models.chat import ChatTokenizer
+from counterspeech.models.generator import Draft, OnText, Sampling, paragraph_ended
+from counterspeech.models.hub import best_device
+from counterspeech.prompts import Chat
+from counterspeech.text import digest
+
+
+def best_dtype(device: str) -> torch.dtype:
+    """bf16 only where the hardware has it: emulated, it is several times slower than fp32."""
+    if device == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+    if device == "mps":
+        return torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def load_causal_model(folder: Path, dtype: torch.dtype) -> Any:
+    return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, use_safetensors=True)
+
+
+class TransformersGenerator:
+    engine = "transformers"
+
+    def __init__(self, folder: Path, dtype: torch.dtype | None = None) -> None:
+        self.tokenizer = ChatTokenizer(folder)
+        self._device = best_device()
+        self.model = load_causal_model(folder, dtype or best_dtype(self._device)).to(self._device)
+
+    def _using(self, adapter: Path | None) -> Any:
+        adapted = isinstance(self.model, PeftModel)
+        if adapter is None:
+            return self.model.disable_adapter() if adapted else nullcontext()
+        name = digest(str(adapter))
+        if not adapted:
+            self.model = PeftModel.from_pretrained(self.model, adapter, adapter_name=name)
+        elif name not in self.model.peft_config:
+            self.model.load_adapter(adapter, adapter_name=name)
+        self.model.set_adapter(name)
+        self.model.eval()
+        return nullcontext()
+
+    def generate(
+        self, chats: Sequence[Chat], sampling: Sampling, adapter: Path | None, on_text: OnText
+    ) -> list[Draft]:
+        prompts = [self.tokenizer.prompt(chat) for chat in chats]
+        width, pad = max(map(len, prompts)), self.tokenizer.end
+        drafts = [Draft("", False)] * len(chats)
+
+        def ended(tokens: Tensor, scores: Any, **_: Any) -> Tensor:
+            for at, reply in enumerate(tokens[:, width:].tolist()):
+                if not drafts[at].finished:
+                    text = self.tokenizer.text(reply)
+                    stopped = reply[-1] in self.tokenizer.stops
+                    drafts[at] = Draft(
+                        text, stopped or (sampling.one_paragraph and paragraph_ended(text))
+                    )
+            on_text([draft.text for draft in drafts])
+            return torch.tensor([draft.finished for draft in drafts], device=tokens.device)
+
+        options: dict[str, Any] = {"do_sample": sampling.temperature > 0}
+        if options["do_sample"]:
+            options |= {"temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": 0}
+        ids = [[pad] * (width - len(prompt)) + prompt for prompt in prompts]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+        with self._using(adapter), torch.no_grad():
+            torch.manual_seed(sampling.seed)
+            self.model.generate(
+                input_ids=torch.tensor(ids, device=self._device),
+                attention_mask=torch.tensor(mask, device=self._device),
+                max_new_tokens=sampling.max_tokens,
+                pad_token_id=pad,
+                stopping_criteria=[ended],
+                **options,
+            )
+        return drafts

@@ -1,0 +1,72 @@
+"""Settings, each read from an environment variable such as COUNTERSPEECH_GENERATOR."""
+
+import ipaddress
+import json
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from counterspeech.errors import UserError
+from counterspeech.outcomes import Formula
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="COUNTERSPEECH_", env_ignore_empty=True)
+
+    home: Path = Field(default_factory=Path.cwd)
+    generator: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    engine: Literal["auto", "int8", "transformers"] = "auto"
+    server_url: str | None = None
+    server_key: SecretStr | None = None
+    server_adapters: dict[str, str] = {}
+    server_timeout: float = Field(120, gt=0)
+    reply_characters: int = Field(600, ge=50)
+    alpha: float = Field(0.8, ge=0, le=1)
+    exponent: float = Field(0.5, gt=0)
+    low_quantile: float = Field(0.25, ge=0, le=0.5)
+    high_quantile: float = Field(0.75, ge=0.5, le=1)
+    bertscore_model: str = "FacebookAI/roberta-base"
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    def as_environment(self) -> dict[str, str]:
+        """What gives another process these settings. It inherits the server's key by itself."""
+        values = self.model_dump(mode="json", exclude={"server_key"}, exclude_none=True)
+        return {
+            f"COUNTERSPEECH_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
+            for name, value in values.items()
+        }
+
+    @property
+    def remote_host(self) -> str | None:
+        """The other machine that comments are sent to for drafting, if there is one."""
+        host = urlsplit(self.server_url or "").hostname
+        return host if host and not is_loopback(host) else None
+
+    @property
+    def formula(self) -> Formula:
+        return Formula(self.alpha, self.exponent, self.low_quantile, self.high_quantile)
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = f"COUNTERSPEECH_{problem['loc'][0]}".upper()
+        raise UserError(f"{name}: {problem['msg']}.") from None
+    except SettingsError as error:
+        raise UserError(f"A COUNTERSPEECH_ setting must be JSON: {error}.") from None

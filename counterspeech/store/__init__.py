@@ -1,0 +1,1 @@
+"""annotations.db: its schema, its migrations, and one module for each subject."""

@@ -1,0 +1,120 @@
+"""Opening annotations.db, bringing it up to date, and its transactions."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, Executable, create_engine, event
+from sqlalchemy.exc import DatabaseError, IntegrityError
+
+from counterspeech.errors import UserError
+
+FILE_NAME = "annotations.db"
+MIGRATIONS = Path(__file__).parent / "migrations"
+WAIT_SECONDS = 120
+
+Record = dict[str, Any]
+
+
+def records(connection: Connection, query: Executable) -> list[Record]:
+    result = connection.execute(query)
+    names = list(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result]
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # Transactions are begun below, by name.
+    for pragma in ("journal_mode=WAL", "foreign_keys=ON", "synchronous=FULL", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def stored_revision(path: Path) -> str | None:
+    """The file's schema revision, read without changing it. A foreign or newer file is refused."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+            names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            if not names:
+                return None
+            if "alembic_version" not in names:
+                raise UserError(f"{path} belongs to another program. It was left untouched.")
+            (revision,) = connection.execute(
+                "SELECT max(version_num) FROM alembic_version"
+            ).fetchone()
+    except sqlite3.DatabaseError as error:
+        raise UserError(f"{path} could not be read ({error}). It was left untouched.") from error
+    if revision not in {script.revision for script in ScriptDirectory(MIGRATIONS).walk_revisions()}:
+        raise UserError(
+            f"{path} is from a newer release. Upgrade to open it. It was left untouched."
+        )
+    return str(revision)
+
+
+class Database:
+    def __init__(self, home: Path) -> None:
+        home.mkdir(parents=True, exist_ok=True)
+        self.path = home / FILE_NAME
+        revision = stored_revision(self.path) if self.path.exists() else None
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(self.path)),
+            connect_args={"timeout": WAIT_SECONDS},
+            max_overflow=-1,
+        )
+        event.listen(self.engine, "connect", _configure)
+        if revision != ScriptDirectory(MIGRATIONS).get_current_head():
+            config = Config()
+            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            with self.writing() as connection:
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except IntegrityError as error:
+            raise UserError("That no longer exists, or exists already. Reload the page.") from error
+        except DatabaseError as error:
+            raise UserError(
+                f"{FILE_NAME} could not be used: {error.orig}. This change was not saved; "
+                "everything saved before it is safe."
+            ) from error
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """Takes the write lock at once, so that what is read inside still holds at the commit."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def all(self, query: Executable) -> list[Record]:
+        with self.reading() as connection:
+            return records(connection, query)
+
+    def first(self, query: Executable) -> Record | None:
+        return next(iter(self.all(query)), None)
+
+    def change(self, statement: Executable) -> int:
+        """Run one statement, and return how many rows it changed."""
+        with self.writing() as connection:
+            return int(connection.execute(statement).rowcount)
+
+    def copy_to(self, target: Path) -> None:
+        """A consistent copy, made while others read and write."""
+        with (
+            closing(sqlite3.connect(self.path)) as source,
+            closing(sqlite3.connect(target)) as copy,
+        ):
+            source.backup(copy)
+            copy.execute("PRAGMA journal_mode=DELETE")
+
+    def forget_deleted(self) -> None:
+        """Empty the write-ahead log, where the text of deleted rows would linger."""
+        with closing(sqlite3.connect(self.path, timeout=WAIT_SECONDS)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,73 @@
+"""Accounts, their logins, and recent attempts to log in."""
+
+import time
+
+from sqlalchemy import delete, func, insert, select, update
+
+from counterspeech.errors import UserError
+from counterspeech.store.database import Database, Record, records
+from counterspeech.store.schema import login_attempts, logins, users
+
+
+def list_users(db: Database) -> list[Record]:
+    return db.all(select(users.c.name, users.c.role, users.c.disabled).order_by(users.c.name))
+
+
+def any_users(db: Database) -> bool:
+    return db.first(select(users.c.id).limit(1)) is not None
+
+
+def find_user(db: Database, name: str) -> Record | None:
+    return db.first(select(users).where(users.c.name == name))
+
+
+def save_user(db: Database, name: str, new: bool, **values: object) -> None:
+    """Add or change an account. A change ends its logins and clears its failed attempts."""
+    with db.writing() as connection:
+        user_id = connection.scalar(select(users.c.id).where(users.c.name == name))
+        if new == (user_id is not None):
+            raise UserError(f"There is {'already an' if new else 'no'} account named '{name}'.")
+        if new:
+            connection.execute(insert(users).values(name=name, **values))
+        else:
+            connection.execute(update(users).where(users.c.id == user_id).values(**values))
+            connection.execute(delete(logins).where(logins.c.user_id == user_id))
+        connection.execute(delete(login_attempts).where(login_attempts.c.name == name))
+        if not records(
+            connection, select(users.c.id).where(users.c.role == "admin", ~users.c.disabled)
+        ):
+            raise UserError("There must be an enabled admin. Add an admin's account first.")
+
+
+def count_attempt(
+    db: Database, name: str, address: str, window: float, per_name: int, per_address: int
+) -> bool:
+    """Note an attempt before its password is checked. False if there have been too many."""
+    count, tried = select(func.count()).select_from(login_attempts), login_attempts.c
+    with db.writing() as connection:
+        connection.execute(delete(login_attempts).where(tried.created_at < time.time() - window))
+        if (
+            connection.execute(count.where(tried.name == name)).scalar_one() >= per_name
+            or connection.execute(count.where(tried.address == address)).scalar_one() >= per_address
+        ):
+            return False
+        connection.execute(insert(login_attempts).values(name=name, address=address))
+    return True
+
+
+def start_login(db: Database, user: Record, token_hash: str) -> None:
+    with db.writing() as connection:
+        connection.execute(delete(login_attempts).where(login_attempts.c.name == user["name"]))
+        connection.execute(insert(logins).values(user_id=user["id"], token_hash=token_hash))
+
+
+def logged_in(db: Database, token_hash: str, since: float) -> Record | None:
+    return db.first(
+        select(users.c.name, users.c.role)
+        .join(logins)
+        .where(logins.c.token_hash == token_hash, logins.c.created_at > since, ~users.c.disabled)
+    )
+
+
+def end_login(db: Database, token_hash: str) -> None:
+    db.change(delete(logins).where(logins.c.token_hash == token_hash))

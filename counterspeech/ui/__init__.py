@@ -1,0 +1,1 @@
+"""The moderator's tabs, the access check, and rendering."""

@@ -1,0 +1,90 @@
+"""The Annotate tab: a blind study, one pair at a time."""
+
+from counterspeech.accounts import Person
+from counterspeech.criteria import CRITERIA
+from counterspeech.errors import UserError
+from counterspeech.services import Services
+from counterspeech.store import annotation
+from counterspeech.store.database import Record
+from counterspeech.ui.access import Guard
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.render import render
+from counterspeech.voice import comfort_of
+
+MAX_NOTE = 2000
+
+
+class AnnotateTab:
+    def __init__(self, services: Services) -> None:
+        self._db = services.db
+
+    def build(self, guard: Guard) -> None:
+        names = ("show", "begin", "answer", "point", "note", "next", "back", "skip")
+        panel(guard, "annotator", "annotate", {name: getattr(self, name) for name in names})
+
+    def _item(self, person: Person, fields: Fields, step: int) -> Record | None:
+        token = fields["token"] or None
+        return annotation.assigned_item(self._db, person.name, fields.number("study"), token, step)
+
+    def _page(
+        self, person: Person, fields: Fields, item: Record | None, message: str = "", at: str = ""
+    ) -> Update:
+        """`at` is the criterion that Y and N answer: by default, the first without an answer."""
+        at = at or next((c for c in CRITERIA if item and item[c] is None), "")
+        comfort = comfort_of(self._db, person.name)
+        html = render("item", study=fields.number("study"), item=item, at=at, comfort=comfort)
+        return Update(html, message)
+
+    def _save(self, person: Person, fields: Fields, **values: object) -> None:
+        if max(len(fields["note"]), len(fields["reason"])) > MAX_NOTE:
+            raise UserError(f"Keep a note or a reason to {MAX_NOTE:,} characters.")
+        note = fields["note"].strip()
+        annotation.save_answers(
+            self._db, person.name, fields["token"], fields.seconds(), note=note, **values
+        )
+
+    def show(self, person: Person, fields: Fields) -> Update:
+        return Update(render("studies", studies=annotation.open_studies(self._db, person.name)))
+
+    def begin(self, person: Person, fields: Fields) -> Update:
+        return self._page(person, fields, self._item(person, fields, 0))
+
+    def answer(self, person: Person, fields: Fields) -> Update:
+        criterion, answer = (
+            fields.choice("criterion", CRITERIA),
+            fields.choice("answer", ("yes", "no")),
+        )
+        self._save(person, fields, skip_reason="", **{criterion: answer == "yes"})
+        return self._page(person, fields, self._item(person, fields, 0), "Saved.")
+
+    def point(self, person: Person, fields: Fields) -> Update:
+        self._save(person, fields)
+        at = fields.choice("criterion", CRITERIA)
+        return self._page(person, fields, self._item(person, fields, 0), at=at)
+
+    def note(self, person: Person, fields: Fields) -> Update:
+        self._save(person, fields)
+        return Update(message="Note saved.")
+
+    def next(self, person: Person, fields: Fields) -> Update:
+        self._save(person, fields)
+        if not (self._item(person, fields, 0) or {}).get("finished"):
+            raise UserError("Answer all three questions, or skip with a reason.")
+        unfinished = Fields({"study": fields["study"]})
+        return self._page(
+            person, fields, self._item(person, fields, 1) or self._item(person, unfinished, 0)
+        )
+
+    def back(self, person: Person, fields: Fields) -> Update:
+        if fields["token"]:
+            self._save(person, fields)
+        return self._page(
+            person, fields, self._item(person, fields, -1) or self._item(person, fields, 0)
+        )
+
+    def skip(self, person: Person, fields: Fields) -> Update:
+        if not fields["reason"].strip():
+            raise UserError("Give a short reason for skipping.")
+        self._save(person, fields, skip_reason=fields["reason"].strip(), **dict.fromkeys(CRITERIA))
+        return self.next(person, fields)

@@ -1,0 +1,50 @@
+"""The Follow-up and Judgments tabs: what was decided and judged, and what came of it."""
+
+from counterspeech.accounts import Person
+from counterspeech.followup import dashboard
+from counterspeech.outcomes import LEVELS
+from counterspeech.services import Services
+from counterspeech.store import queue, replies
+from counterspeech.ui.access import Guard
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.render import render
+from counterspeech.voice import comfort_of
+
+PAGE = 15
+LATEST_JUDGMENTS = 50
+
+
+def build_followup(services: Services, guard: Guard) -> None:
+    db = services.db
+
+    def show(person: Person, fields: Fields) -> Update:
+        page, unobserved = (
+            fields.number("page") if fields["page"] else 0,
+            bool(fields["unobserved"]),
+        )
+        sent = queue.sent(db, PAGE + 1, page * PAGE, unobserved)
+        listing = {
+            "sent": sent[:PAGE],
+            "page": page,
+            "more": len(sent) > PAGE,
+            "unobserved": unobserved,
+        }
+        comfort = comfort_of(db, person.name)
+        return Update(render("followup", figures=dashboard(db), comfort=comfort, **listing))
+
+    def observe(person: Person, fields: Fields) -> Update:
+        head = fields.choice("head", LEVELS)
+        queue.observe(db, fields.number("decision"), head, fields.choice(head, ("", *LEVELS[head])))
+        return Update(render("dashboard", figures=dashboard(db)), "Saved.")
+
+    panel(guard, "moderator", "followup", {"show": show, "observe": observe})
+
+
+def build_judgments(services: Services, guard: Guard) -> None:
+    def show(person: Person, fields: Fields) -> Update:
+        rows = replies.list_judgments(services.db, person.name, LATEST_JUDGMENTS)
+        comfort = comfort_of(services.db, person.name)
+        return Update(render("judgments", rows=rows, person=person, comfort=comfort))
+
+    panel(guard, "moderator", "judgments", {"show": show})

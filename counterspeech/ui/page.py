@@ -1,0 +1,73 @@
+"""The page: its header, and the tabs that each role sees."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gradio as gr
+
+from counterspeech.accounts import LOCAL, Person
+from counterspeech.services import Services
+from counterspeech.ui import history, intake, preferences, reply
+from counterspeech.ui.access import Guard
+from counterspeech.ui.annotate import AnnotateTab
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.queue import QueueTab
+from counterspeech.ui.render import render, static
+
+
+def appearance() -> dict[str, Any]:
+    """Only fonts that the computer already has, so that the page asks nothing of other hosts."""
+    theme = gr.themes.Base(
+        primary_hue="teal",
+        neutral_hue="slate",
+        font=["system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    ).set(
+        button_primary_background_fill="*primary_700",
+        button_primary_background_fill_hover="*primary_800",
+        checkbox_background_color_selected="*primary_600",
+        checkbox_background_color_selected_dark="*primary_600",
+    )
+    return {
+        "theme": theme,
+        "css": static("style.css"),
+        "head": f"<script>{static('panel.js')}</script>",
+    }
+
+
+def build_page(services: Services, admin_tab: Callable[[Services, Guard], None]) -> gr.Blocks:
+    guard = Guard(services.db)
+
+    def header(person: Person, fields: Fields) -> Update:
+        state = {"suggester": services.suggester, "remote": services.settings.remote_host}
+        return Update(render("header", person=person, local=person == LOCAL, **state))
+
+    with gr.Blocks(
+        title="Counterspeech", analytics_enabled=False, delete_cache=(3600, 86400)
+    ) as page:
+        panel(guard, "annotator", "header", {"show": header})
+        builders: list[tuple[str, str, Callable[[], None]]] = [
+            ("Reply", "moderator", lambda: reply.build(services, guard, page)),
+            ("Queue", "moderator", lambda: QueueTab(services).build(guard)),
+            ("Add comments", "moderator", lambda: intake.build(services, guard)),
+            ("Follow-up", "moderator", lambda: history.build_followup(services, guard)),
+            ("Judgments", "moderator", lambda: history.build_judgments(services, guard)),
+            ("Annotate", "annotator", lambda: AnnotateTab(services).build(guard)),
+            ("Settings", "annotator", lambda: preferences.build(services, guard)),
+            ("Admin", "admin", lambda: admin_tab(services, guard)),
+        ]
+        tabs = []
+        with gr.Tabs() as bar:
+            for label, _, build in builders:
+                with gr.Tab(label, id=label, visible=False) as tab:
+                    build()
+                tabs.append(tab)
+
+        @guard.on([page.load], "annotator", outputs=[bar, *tabs])
+        def show_tabs(person: Person) -> list[Any]:
+            first = next(label for label, role, _ in builders if person.may(role))
+            shown = [gr.update(visible=person.may(role)) for _, role, _ in builders]
+            return [gr.update(selected=first), *shown]
+
+    return page

@@ -1,0 +1,49 @@
+"""A part of a page that the server renders, and whose buttons and keys call Python actions.
+
+A list of editable cards made from Gradio components would be too slow to work by keyboard, so a
+panel is one `gr.HTML`. `static/panel.js` describes the attributes that its templates use.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import gradio as gr
+
+from counterspeech.accounts import Person
+from counterspeech.errors import UserError, explained
+from counterspeech.ui.access import Guard
+from counterspeech.ui.fields import Fields
+
+
+@dataclass(frozen=True)
+class Update:
+    html: str = ""
+    """Each top-level element replaces the one in the page that has its id."""
+    message: str = ""
+    error: str = ""
+
+
+Action = Callable[[Person, Fields], Update]
+
+
+def panel(guard: Guard, role: str, name: str, actions: Mapping[str, Action]) -> gr.HTML:
+    """The `show` action, if there is one, runs whenever the panel comes into view."""
+
+    def act(sent: Any, request: gr.Request) -> dict[str, str]:
+        try:
+            person = guard.person(request, role)
+            fields = Fields(sent)
+            return asdict(actions[fields.choice("action", actions)](person, fields))
+        except (UserError, OSError) as error:
+            return asdict(Update(error=explained(error)))
+
+    act.required_role = role  # type: ignore[attr-defined]
+    return gr.HTML(
+        f'<div id="{name}"></div>',
+        elem_id=f"{name}-panel",
+        elem_classes="cs",
+        apply_default_css=False,
+        server_functions=[act],
+        js_on_load=f"counterspeechPanel(element, server, trigger, {str('show' in actions).lower()})",
+    )

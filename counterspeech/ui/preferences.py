@@ -1,0 +1,54 @@
+"""The Settings tab: the team's voice, and each person's comfort."""
+
+import re
+from typing import Any
+
+from counterspeech.accounts import Person
+from counterspeech.errors import UserError
+from counterspeech.services import Services
+from counterspeech.ui.access import Guard
+from counterspeech.ui.cards import METHODS, OUTCOMES
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.render import render
+from counterspeech.voice import Comfort, Voice, comfort_of, save_comfort, save_voice, team_voice
+
+
+def build(services: Services, guard: Guard) -> None:
+    db = services.db
+
+    def show(person: Person, fields: Fields) -> Update:
+        chosen = {"voice": team_voice(db), "comfort": comfort_of(db, person.name)}
+        return Update(
+            render("preferences", methods=METHODS, outcomes=OUTCOMES, person=person, **chosen)
+        )
+
+    def set_voice(person: Person, fields: Fields) -> Update:
+        person.require("moderator")
+        templates = (text.strip() for text in re.split(r"\n\s*\n", fields["templates"]))
+        length: Any = fields["length"]
+        voice = Voice(
+            fields["method"],
+            fields["outcome"],
+            fields.number("drafts"),
+            fields["style"] or None,
+            length,
+            fields["rules"].strip(),
+            list(dict.fromkeys(filter(None, templates))),
+        )
+        if obstacle := services.suggester.obstacle(voice.options()):
+            raise UserError(obstacle)
+        save_voice(db, voice)
+        services.drafter.notice_change()
+        return Update(message="Saved. It applies to drafts from now on.")
+
+    def set_comfort(person: Person, fields: Fields) -> Update:
+        save_comfort(db, person.name, Comfort(bool(fields["blur"]), fields.number("minutes")))
+        return Update(message="Saved.")
+
+    panel(
+        guard,
+        "annotator",
+        "preferences",
+        {"show": show, "voice": set_voice, "comfort": set_comfort},
+    )

@@ -1,0 +1,144 @@
+"""The Queue tab: one comment at a time, decided with one key."""
+
+from counterspeech.accounts import Person
+from counterspeech.cautions import cautions
+from counterspeech.errors import UserError
+from counterspeech.replies import add_own, add_templates, on_offer
+from counterspeech.services import Services
+from counterspeech.store import comments, queue, replies
+from counterspeech.store.database import Record
+from counterspeech.store.preferences import recall, remember
+from counterspeech.ui.access import Guard
+from counterspeech.ui.cards import Cards
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.render import render
+from counterspeech.voice import comfort_of, team_voice
+
+UP_NEXT = 8
+STATE_WORDS = {
+    "waiting": "Waiting",
+    "later": "Later",
+    "escalated": "Escalated",
+    "replied": "Replied",
+    "no_reply": "No reply",
+}
+DONE = {"no_reply": "No reply.", "escalated": "Escalated.", "later": "Kept for later."}
+
+
+class QueueTab:
+    def __init__(self, services: Services) -> None:
+        self._services, self._db = services, services.db
+        self._cards = Cards(services, "queue")
+
+    def build(self, guard: Guard) -> None:
+        names = ("show", "filter", "open", "use", "own", "decide", "undo", "more", "watch")
+        actions = {name: getattr(self, name) for name in names}
+        panel(guard, "moderator", "queue", actions | self._cards.actions)
+
+    def _view(self, person: Person) -> queue.View:
+        return queue.View(**recall(self._db, f"view of {person.name}"))
+
+    def _page(
+        self, person: Person, message: str = "", comment_id: int | None = None, keep: bool = False
+    ) -> Update:
+        view = self._view(person)
+        comment = queue.claim(self._db, person.name, view, comment_id, keep)
+        if view.state in queue.OPEN_STATES:
+            self._services.drafter.view = view
+        self._services.drafter.notice_change()
+        html = render(
+            "queue",
+            view=view,
+            states=STATE_WORDS,
+            counts=queue.counts(self._db),
+            comment=comment,
+            decision=comment and queue.decision_on(self._db, comment["id"]),
+            upcoming=queue.upcoming(self._db, person.name, view, UP_NEXT),
+            comfort=comfort_of(self._db, person.name),
+            drafts=self._drafts(person, comment) if comment else "",
+        )
+        return Update(html, message)
+
+    def _pending(self, comment: Record, stored: list[Record]) -> str:
+        """What stands in for drafts that are still to come; empty if none are."""
+        drafted = not comment["wants_drafts"] and any(r["source"] == "draft" for r in stored)
+        if drafted or comment["state"] not in queue.OPEN_STATES:
+            return ""
+        drafter = self._services.drafter
+        in_hand, texts = drafter.writing or (None, [])
+        return render(
+            "writing",
+            id="queue-writing",
+            texts=texts if in_hand == comment["id"] else [],
+            ready=self._services.suggester.ready,
+            problem=drafter.problem,
+            poll="watch",
+        )
+
+    def _drafts(self, person: Person, comment: Record) -> str:
+        voice = team_voice(self._db)
+        if voice.templates and self._services.suggester.ready:
+            add_templates(self._db, self._services.scorer, comment)
+        stored = replies.get_replies(self._db, person.name, comment["id"])
+        return render(
+            "drafts",
+            notes=cautions(comment["text"], comment["hostile"]) + comment["notes"],
+            pending=self._pending(comment, stored),
+            cards=self._cards.listed(on_offer(stored, voice.outcome, voice.templates)),
+        )
+
+    def show(self, person: Person, fields: Fields) -> Update:
+        return self._page(person, keep=True)
+
+    def filter(self, person: Person, fields: Fields) -> Update:
+        search, hostile_only = fields["search"].strip()[:200], bool(fields["hostile_only"])
+        view = queue.View(fields["state"], fields["order"], search, hostile_only)
+        remember(self._db, f"view of {person.name}", vars(view))
+        return self._page(person)
+
+    def open(self, person: Person, fields: Fields) -> Update:
+        return self._page(person, comment_id=fields.number("other"))
+
+    def watch(self, person: Person, fields: Fields) -> Update:
+        comment = comments.get_comment(self._db, fields.number("comment"))
+        pending = self._pending(comment, replies.get_replies(self._db, person.name, comment["id"]))
+        return Update(pending or self._drafts(person, comment))
+
+    def more(self, person: Person, fields: Fields) -> Update:
+        comments.update_comments(self._db, {fields.number("comment"): {"wants_drafts": True}})
+        queue.claim(self._db, person.name, self._view(person), fields.number("comment"))
+        self._services.drafter.notice_change()
+        return Update(
+            self._drafts(person, comments.get_comment(self._db, fields.number("comment")))
+        )
+
+    def own(self, person: Person, fields: Fields) -> Update:
+        add_own(self._db, self._services.scorer, fields.number("comment"), fields["text"])
+        return self._page(person, "Scored, and ranked among the drafts.", fields.number("comment"))
+
+    def _record(self, person: Person, fields: Fields, action: str, reply_id: int | None) -> None:
+        comment_id, seen = fields.number("comment"), fields.choice("seen", queue.STATES)
+        queue.decide(self._db, person.name, comment_id, seen, action, reply_id, fields.seconds())
+
+    def use(self, person: Person, fields: Fields) -> Update:
+        if fields["reply"]:
+            reply_id = self._cards.written(fields)
+        else:
+            reply_id = add_own(
+                self._db, self._services.scorer, fields.number("comment"), fields["text"]
+            )
+        if replies.get_reply(self._db, "", reply_id)["comment_id"] != fields.number("comment"):
+            raise UserError("That reply belongs to another comment. Reload the page.")
+        self._record(person, fields, "replied", reply_id)
+        return self._page(person, "Recorded. Paste the reply where the comment is.")
+
+    def decide(self, person: Person, fields: Fields) -> Update:
+        action = fields.choice("decision", DONE)
+        if action == fields["seen"]:
+            raise UserError("It is there already. Pick another comment from the list.")
+        self._record(person, fields, action, None)
+        return self._page(person, DONE[action])
+
+    def undo(self, person: Person, fields: Fields) -> Update:
+        return self._page(person, "Undone.", queue.undo(self._db, person.name))

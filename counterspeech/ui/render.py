@@ -1,0 +1,63 @@
+"""HTML from templates. Everything is escaped, so users' text stays text."""
+
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from counterspeech.criteria import CRITERIA, spelled
+from counterspeech.prompts import STYLES
+from counterspeech.screening import REASONS
+
+LEVEL_WORDS = {
+    "incivility": {"low": "Civil", "medium": "Mixed or quiet", "high": "Uncivil"},
+    "reentry": {
+        "non_hateful": "Back, without hate",
+        "none": "Not back",
+        "hateful": "Back, with hate",
+    },
+}
+HEAD_WORDS = {"incivility": "The thread that follows", "reentry": "The comment's author"}
+
+
+def _percent(value: float | None) -> str:
+    return "–" if value is None else f"{value:.0%}"
+
+
+def _figure(value: float | None, digits: int = 2) -> str:
+    return "–" if value is None else f"{value:,.{digits}f}"
+
+
+def _when(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().strftime("%d %b %Y, %H:%M")
+
+
+@cache
+def environment(package: str) -> Environment:
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("counterspeech.ui")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {"percent": _percent, "figure": _figure, "when": _when, "spelled": spelled}
+    templates.globals |= {
+        "CRITERIA": CRITERIA,
+        "STYLES": STYLES,
+        "REASONS": REASONS,
+        "LEVEL_WORDS": LEVEL_WORDS,
+        "HEAD_WORDS": HEAD_WORDS,
+    }
+    return templates
+
+
+def render(template: str, package: str = "counterspeech.ui", **values: Any) -> str:
+    return environment(package).get_template(f"{template}.html").render(values)
+
+
+def static(name: str) -> str:
+    return files("counterspeech.ui").joinpath("static", name).read_text(encoding="utf-8")

@@ -1,0 +1,138 @@
+"""The Reply tab: paste one comment and see ranked replies."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import gradio as gr
+
+from counterspeech.accounts import Person
+from counterspeech.cautions import cautions
+from counterspeech.errors import Cancelled, UserError
+from counterspeech.prompts import STYLES
+from counterspeech.replies import add_templates, on_offer
+from counterspeech.services import Services
+from counterspeech.store import comments, replies
+from counterspeech.suggest import MAX_DRAFTS, Options, Suggestion
+from counterspeech.text import MAX_CHARACTERS, checked
+from counterspeech.ui.access import Guard
+from counterspeech.ui.cards import METHODS, OUTCOMES, Cards
+from counterspeech.ui.panel import panel
+from counterspeech.ui.render import render
+from counterspeech.voice import team_voice
+
+STYLE_CHOICES = [("A different one for each draft", ""), *((s.label, n) for n, s in STYLES.items())]
+LENGTH_CHOICES = [("Short", "short"), ("Medium", "medium")]
+FORMS = [("Ours", "default"), ("The paper's", "paper"), ("The paper's baseline", "baseline")]
+REFRESH_SECONDS = 0.2
+
+
+def _results(
+    services: Services, cards: Cards, person: Person, found: Suggestion, paper: bool
+) -> str:
+    db = services.db
+    comment_id = comments.add_pasted(db, found.comment)
+    ids = replies.add_replies(db, comment_id, found.candidates)
+    shown = replies.get_replies(db, person.name, ids=ids)
+    if not paper:
+        add_templates(db, services.scorer, comments.get_comment(db, comment_id))
+        stored = replies.get_replies(db, person.name, comment_id)
+        shown += [reply for reply in stored if reply["source"] == "template"]
+        shown = on_offer(shown, found.outcome, team_voice(db).templates)
+    ((_, hostile),) = services.scorer.hostility([found.comment])
+    notes = cautions(found.comment, hostile) + found.notes
+    return render("results", notes=notes, cards=cards.listed(shown, keep_order=paper))
+
+
+def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
+    cards = Cards(services, "reply")
+    stops: dict[str, threading.Event] = {}
+    with gr.Row():
+        with gr.Column(scale=2, min_width=340):
+            comment = gr.Textbox(
+                label="Hate comment",
+                placeholder=f"Paste one comment, of up to {MAX_CHARACTERS:,} characters",
+                lines=4,
+                max_lines=12,
+            )
+            methods = [(label, name) for name, (label, _) in METHODS.items()]
+            method = gr.Radio(methods, value="select", label="Method", elem_classes="tight")
+            about = gr.HTML(elem_classes="cs", apply_default_css=False)
+            outcome = gr.Radio(
+                [(v, k) for k, v in OUTCOMES.items()], value="civility", label="Aim for"
+            )
+            k = gr.Slider(1, MAX_DRAFTS, value=5, step=1, label="Drafts")
+            with gr.Accordion("More options", open=False):
+                style = gr.Dropdown(STYLE_CHOICES, value="", label="Style")
+                length = gr.Radio(LENGTH_CHOICES, value="short", label="Length")
+                parent = gr.Textbox(label="The post that it answers", lines=2)
+                form = gr.Radio(FORMS, value="default", label="Prompt and ranking")
+                seed = gr.Textbox(label="Seed", placeholder="Random")
+            with gr.Row():
+                go = gr.Button("Draft replies", variant="primary", scale=3)
+                stop = gr.Button("Stop", scale=1, min_width=80)
+        with gr.Column(scale=4, min_width=420):
+            results = panel(guard, "moderator", "results", cards.actions)
+            results.value = render("welcome")
+
+    @guard.on([page.load, method.change, outcome.change], "annotator", [method, outcome], [about])
+    def explain_method(person: Person, method: str, outcome: str) -> str:
+        obstacle = services.suggester.obstacle(Options(method, outcome))
+        return render(
+            "method", about=METHODS[method][1], obstacle=person.may("moderator") and obstacle
+        )
+
+    @guard.on([method.input], "moderator", [method], [k])
+    def usual_drafts(person: Person, method: str) -> int:
+        return Options(method).drafts
+
+    @guard.on([stop.click], "moderator")
+    def stop_drafting(person: Person) -> None:
+        stops.get(person.name, threading.Event()).set()
+
+    inputs = [comment, parent, method, outcome, k, style, length, form, seed]
+
+    @guard.on([go.click, comment.submit], "moderator", inputs, [results])
+    def draft(person: Person, comment: str, parent: str, *choices: Any) -> Iterator[str]:
+        options = _options(services, *choices)
+        comment = checked(comment or "")
+        stopped = stops[person.name] = threading.Event()
+        so_far: list[str] = []
+
+        def on_text(texts: list[str]) -> None:
+            so_far[:] = texts
+            if stopped.is_set():
+                raise Cancelled
+
+        pool = ThreadPoolExecutor(1)
+        work = pool.submit(services.suggester.suggest, comment, options, parent or "", on_text)
+        try:
+            while wait([work], REFRESH_SECONDS).not_done and not stopped.is_set():
+                yield render("writing", id="results", texts=so_far, ready=services.suggester.ready)
+            if stopped.is_set():
+                raise UserError("Stopped.")
+            yield _results(services, cards, person, work.result(), options.paper)
+        except (UserError, Cancelled) as error:
+            yield render("results", notes=[str(error)], cards="")
+        finally:
+            stopped.set()  # Also when the page is closed.
+            pool.shutdown(wait=False)
+
+
+def _options(services: Services, *choices: Any) -> Options:
+    method, outcome, k, style, length, form, seed = choices
+    seed = (seed or "").strip()
+    if seed and not (seed.isdecimal() and len(seed) < 19):
+        raise UserError("The seed must be a whole number of up to 18 digits, or blank.")
+    return Options(
+        method,
+        outcome,
+        int(k or 1),
+        int(seed) if seed else None,
+        paper=form != "default",
+        baseline=form == "baseline",
+        style=style or None,
+        length=length,
+        rules=team_voice(services.db).rules,
+    )
