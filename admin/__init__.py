@@ -1,0 +1,1 @@
+"""What a study lead uses: training, studies, evaluation and the command line."""

@@ -1,0 +1,111 @@
+"""Commands for corpora, labelling and backups."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from admin import corpora
+from admin.cli import shell
+from admin.progress import PrintedProgress
+from counterspeech.scoring import Scorer
+from counterspeech.settings import load_settings
+from counterspeech.tables import write_table
+
+commands = typer.Typer()
+data = typer.Typer(help="List, download and import corpora.")
+
+
+@commands.command()
+def label(
+    threads: Path,
+    out: Annotated[Path, Option(help="A .csv, .tsv, .xlsx, .jsonl or .parquet file.")],
+    max_posts: Annotated[
+        int | None, Option(min=1, help="Use a fixed sample of whole threads.")
+    ] = None,
+) -> None:
+    """Derive pairs and their outcomes from threads: id, parent_id, author, body."""
+    from admin.labelling import COLUMNS, label_threads
+    from counterspeech.tables import to_bytes
+
+    to_bytes(
+        [], COLUMNS, out.suffix.lower().lstrip(".")
+    )  # A wrong ending is refused before the work.
+    settings = load_settings()
+    pairs = label_threads(
+        threads, Scorer(settings), settings.formula, PrintedProgress(), None, max_posts
+    )
+    write_table(out, pairs, COLUMNS)
+    print(f"Wrote {len(pairs):,} pairs to {out}.", file=sys.stderr)
+
+
+@commands.command()
+def backup(
+    out: Annotated[Path | None, Option(help="Default: a new zip in backups/.")] = None,
+) -> None:
+    """Copy the database, trained models and corpora into a zip. The app may be running."""
+    from admin.backup import back_up
+
+    shell.say(str(back_up(shell.services().db, out)))
+
+
+@commands.command()
+def restore(backup: Path) -> None:
+    """Put a backup in place of the current data, which is moved aside. Stop the app first."""
+    from admin.backup import restore
+
+    aside = restore(load_settings().home, backup)
+    shell.say(f"Restored. The data that was here is in {aside}." if aside else "Restored.")
+
+
+@data.command("list")
+def list_data() -> None:
+    """Show the corpora that are here, and those that can be downloaded."""
+    from admin.downloads import SOURCES
+
+    here = corpora.list_corpora(load_settings())
+    for name, rows in here.items():
+        shell.say(f"{name}: {rows:,} rows")
+    for name in (name for name in SOURCES if name not in here):
+        shell.say(f"{name}: not downloaded. {SOURCES[name].terms}")
+
+
+@data.command()
+def download(name: str, accept_terms: Annotated[bool, Option("--accept-terms")] = False) -> None:
+    """Fetch one of the paper's corpora from its authors."""
+    from admin.downloads import download, source_named
+
+    source = source_named(name)
+    print(f"{source.url}\nTerms: {source.terms}", file=sys.stderr)
+    if accept_terms or typer.confirm("Accept these terms?", abort=True, err=True):
+        shell.say(download(load_settings(), name, source, PrintedProgress(2)))
+
+
+@data.command("import")
+def import_table(
+    table: Path,
+    name: Annotated[str, Option()],
+    columns: shell.Columns = None,
+    codes: Annotated[
+        str, Option(help="The levels that 0, 1 and 2 stand for: low,medium,high.")
+    ] = "",
+) -> None:
+    """Keep a table as a corpus: comment and, optionally, reply, incivility and reentry."""
+    mapping = shell.mapping(columns, ("comment", *corpora.OPTIONAL))
+    shell.say(corpora.import_table(load_settings(), name, table, mapping, codes))
+
+
+@data.command()
+def team(
+    name: Annotated[str, Option()],
+    observed: Annotated[
+        bool, Option("--observed", help="Only replies with a recorded outcome.")
+    ] = False,
+) -> None:
+    """Keep as a corpus the replies that this team used, edited or judged good."""
+    from admin.team_corpus import team_rows
+
+    services = shell.services()
+    shell.say(corpora.save_corpus(services.settings, name, team_rows(services.db, observed)))

@@ -1,0 +1,93 @@
+"""The evaluation command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from admin.cli import shell
+from admin.evaluation.config import EvaluationConfig
+from admin.progress import PrintedProgress
+from counterspeech.errors import UserError
+from counterspeech.scoring import Scorer
+from counterspeech.settings import load_settings
+
+SHOWN = (
+    "valid",
+    "flagged",
+    "civility",
+    "reentry",
+    "words",
+    "bleu",
+    "rouge_l",
+    "meteor",
+    "bertscore",
+    "gruen",
+    "distinct_2",
+)
+
+commands = typer.Typer()
+
+
+def _say(results: dict[str, Any]) -> None:
+    for method, figures in results["methods"].items():
+        lines = (
+            f"{name}: {shell.figure(figures[name], figures['intervals'].get(name))}"
+            for name in SHOWN
+        )
+        shell.say("\n  ".join([f"{method}: {figures['rows']:,} rows", *lines]))
+    for row in results.get("missing", []):
+        shell.say(f"{row['method']} was left out. {row['reason']}\n  {row['command']}")
+    shell.say(
+        "\n".join(
+            [*results["notes"], *(f"{name}: {value}" for name, value in results["setup"].items())]
+        )
+    )
+
+
+@commands.command()
+def evaluate(
+    replies: Annotated[
+        Path | None, Option(help="A table of comment, reply, reference and method.")
+    ] = None,
+    data: Annotated[str | None, Option(help="Draft for this corpus's comments.")] = None,
+    name: Annotated[
+        str | None, Option(help="Keep the run under this name, and write its report.")
+    ] = None,
+    methods: Annotated[
+        str, Option(help="ours, paper, or rows' names with commas between.")
+    ] = "ours",
+    comments: int = 100,
+    whole: Annotated[
+        bool, Option("--whole", help="Sample beyond the corpus's test split.")
+    ] = False,
+    seed: int = 0,
+    as_json: shell.Json = False,
+) -> None:
+    """Measure given replies, or draft with several methods and compare them."""
+    if (replies is None) == (data is None) or (data and not name):
+        raise UserError("Give either --replies TABLE, or --data CORPUS with --name NAME.")
+    from admin.evaluation import metrics, report, runs
+
+    settings = load_settings()
+    folder = report.results_file(settings, name).parent if name else None
+    if replies:
+        given = metrics.read_replies(replies)
+        results = metrics.evaluate(given, Scorer(settings), settings, PrintedProgress())
+        if name:
+            report.save_results(settings, name, results, given)
+    else:
+        values = {
+            "name": name,
+            "data": data,
+            "methods": methods,
+            "comments": comments,
+            "whole": whole,
+            "seed": seed,
+        }
+        results = runs.run(EvaluationConfig.checked(values), shell.services(), PrintedProgress())
+    (shell.say_json if as_json else _say)(results)
+    if name and folder:
+        shell.deliver(report.report_html(shell.services(), name), folder / "report.html")
+        shell.deliver(report.report_csv(settings, name), folder / "report.csv")

@@ -1,0 +1,150 @@
+"""Commands for a moderator's work."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from admin.cli import shell
+from counterspeech.errors import UserError
+from counterspeech.outcomes import Outcome
+from counterspeech.prompts import STYLES, Length
+from counterspeech.ranking import Candidate
+from counterspeech.scoring import Scorer
+from counterspeech.screening import REASONS
+from counterspeech.settings import load_settings
+from counterspeech.suggest import Method, Options, Suggester
+from counterspeech.tables import Row, read_table
+from counterspeech.text import checked
+
+SCORE_AT_ONCE = 256
+
+commands = typer.Typer()
+
+
+def _described(candidate: Candidate) -> str:
+    lines = [
+        candidate.reply,
+        f"   civil thread {candidate.incivility['low']:.0%}, uncivil {candidate.incivility['high']:.0%}; "
+        f"author back without hate {candidate.reentry['non_hateful']:.0%}, "
+        f"with hate {candidate.reentry['hateful']:.0%}",
+        *(f"   Flagged: {REASONS[flag]}" for flag in candidate.flags),
+        *(f"   {note}" for note in candidate.notes),
+    ]
+    return "\n".join(lines)
+
+
+def _checked_rows(path: Path, required: list[str], columns: list[str] | None) -> list[Row]:
+    """Every row is checked before any is worked on, since output lines must match input rows."""
+    mapping = shell.mapping(columns, (*required, "parent"))
+    table = read_table(path, [mapping.get(field, field) for field in required])
+    rows = table.numbered(required, ["parent"], mapping)
+    for number, row in rows:
+        try:
+            checked(row["comment"])
+            if row.get("reply", "").strip():
+                checked(row["reply"], "reply")
+        except UserError as error:
+            raise UserError(f"{path.name}, row {number}: {error}") from None
+    return [row for _, row in rows]
+
+
+@commands.command()
+def serve(
+    host: Annotated[
+        str, Option(help="Any address but this machine's own needs accounts.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535)] = 7860,
+) -> None:
+    """Run the web app."""
+    from admin.ui.server import run_server
+
+    run_server(load_settings(), host, port)
+
+
+@commands.command()
+def suggest(
+    text: Annotated[str | None, Argument(help="A hate comment.")] = None,
+    file: Annotated[Path | None, Option(help="A table with a comment column.")] = None,
+    method: Method = "select",
+    outcome: Outcome = "civility",
+    k: Annotated[
+        int | None, Option("-k", help="Drafts, from 1 to 10. Default: 5, or 1 for prompt.")
+    ] = None,
+    seed: int | None = None,
+    paper: Annotated[
+        bool, Option("--paper", help="The paper's prompts, sampling and ranking.")
+    ] = False,
+    baseline: Annotated[
+        bool, Option("--baseline", help="With --paper: its baseline prompt.")
+    ] = False,
+    style: Annotated[str | None, Option(help=f"One of: {', '.join(STYLES)}.")] = None,
+    length: Length = "short",
+    columns: shell.Columns = None,
+    as_json: shell.Json = False,
+) -> None:
+    """Draft, screen and rank replies."""
+    if (text is None) == (file is None):
+        raise UserError("Give either a comment or --file TABLE.")
+    options = Options(method, outcome, k, seed, paper, baseline, style, length)
+    rows = _checked_rows(file, ["comment"], columns) if file else [{"comment": checked(text or "")}]
+    suggester = Suggester(load_settings())
+    if obstacle := suggester.obstacle(options):
+        raise UserError(obstacle)
+    print("Loading the models. The first run also downloads them.", file=sys.stderr)
+    for row in rows:
+        found = suggester.suggest(row["comment"], options, row.get("parent", ""))
+        if as_json:
+            shell.say_json(found.as_json() | {"comment": row["comment"]})
+        else:
+            ranks = (f"{rank}. {_described(one)}" for rank, one in enumerate(found.candidates, 1))
+            shell.say("\n".join([f"> {found.comment}", *found.notes, *ranks, ""]))
+
+
+@commands.command()
+def score(table: Path, columns: shell.Columns = None, as_json: shell.Json = False) -> None:
+    """Screen and score given replies: a table with comment and reply columns."""
+    rows, scorer = _checked_rows(table, ["comment", "reply"], columns), Scorer(load_settings())
+    for start in range(0, len(rows), SCORE_AT_ONCE):
+        comments, replies = (
+            [row[f] for row in rows[start : start + SCORE_AT_ONCE]] for f in ("comment", "reply")
+        )
+        for comment, candidate in zip(comments, scorer.score(comments, replies), strict=True):
+            if as_json:
+                shell.say_json({"comment": comment, **asdict(candidate)})
+            else:
+                shell.say(f"> {comment}\n{_described(candidate)}\n")
+
+
+@commands.command("import")
+def import_comments(table: Path, columns: shell.Columns = None) -> None:
+    """Add a table's comments to the queue. Optional columns: id, link, author, parent."""
+    from counterspeech.intake import OPTIONAL, import_file
+
+    shell.say(
+        str(import_file(shell.services().db, table, shell.mapping(columns, ("comment", *OPTIONAL))))
+    )
+
+
+@commands.command()
+def export(
+    what: Literal["comments", "judgments"],
+    format: Annotated[
+        Literal["csv", "jsonl"] | None, Option(help="Default: csv, or jsonl for such a file.")
+    ] = None,
+    out: shell.Out = None,
+    pseudonyms: Annotated[bool, Option("--pseudonyms", help="Hide who judged.")] = False,
+) -> None:
+    """Export the queue with its decisions, or everyday judgments. See also `study export`."""
+    from admin.export import export_comments, export_judgments
+
+    db, chosen = shell.services().db, shell.format_for(format, out)
+    shell.deliver(
+        export_comments(db, chosen)
+        if what == "comments"
+        else export_judgments(db, chosen, pseudonyms),
+        out,
+    )

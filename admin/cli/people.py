@@ -1,0 +1,64 @@
+"""Commands for accounts."""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from admin.cli import shell
+
+users = typer.Typer(help="Manage accounts. Once one exists, everyone logs in.")
+Role = Literal["admin", "moderator", "annotator"]
+
+
+def _password() -> str:
+    """From a prompt or a pipe, so that it stays out of the shell's history."""
+    if sys.stdin.isatty():
+        return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    return sys.stdin.readline().rstrip("\r\n")
+
+
+@users.command()
+def add(name: str, role: Annotated[Role, typer.Option()]) -> None:
+    """Add an account. The first must be an admin. The password is asked for, or piped in."""
+    from counterspeech.accounts import add_account
+
+    add_account(shell.services().db, name, role, _password())
+    shell.say(f"Added {name}.")
+
+
+@users.command("list")
+def list_users() -> None:
+    """Show the accounts."""
+    from counterspeech.store.users import list_users
+
+    for user in list_users(shell.services().db):
+        shell.say(f"{user['name']}: {user['role']}{', disabled' * user['disabled']}")
+
+
+@users.command()
+def reset(name: str) -> None:
+    """Set a new password, end the account's logins, and lift any throttling."""
+    from counterspeech.accounts import set_password
+
+    set_password(shell.services().db, name, _password())
+    shell.say(f"Set the password of {name}.")
+
+
+@users.command()
+def change(
+    name: str,
+    role: Role | None = None,
+    disabled: Annotated[bool | None, typer.Option("--disable/--enable")] = None,
+) -> None:
+    """Change an account's role, or disable or enable it. It takes effect at once."""
+    from counterspeech.accounts import set_disabled, set_role
+
+    if role is None and disabled is None:
+        raise typer.BadParameter("Give --role, --disable or --enable.")
+    db = shell.services().db
+    if role:
+        set_role(db, name, role)
+    if disabled is not None:
+        set_disabled(db, name, disabled)
+    shell.say(f"Changed {name}.")

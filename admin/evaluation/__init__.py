@@ -1,0 +1,1 @@
+"""The paper's automatic evaluation: metrics, runs and reports."""

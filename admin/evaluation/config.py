@@ -1,0 +1,22 @@
+"""An evaluation run's options."""
+
+from pydantic import Field
+
+from admin.training.configs import Config
+
+
+class EvaluationConfig(Config):
+    """Draft with several methods for the same comments, and compare them."""
+
+    kind = "evaluation"
+
+    name: str
+    """A name for the run. Using it again resumes the run, or adds to it."""
+    data: str
+    """A corpus's name, or the path of a table of comments and reference replies."""
+    methods: str = "ours"
+    """`ours`, `paper`, or the names of their rows, with commas between."""
+    comments: int = Field(100, ge=1)
+    whole: bool = False
+    """Sample from the whole corpus, not only from its test split."""
+    seed: int = Field(0, ge=0, lt=2**31)

@@ -1,0 +1,79 @@
+"""The methods that a run can compare: ours, and every row of the paper's Table 2."""
+
+from typing import Any
+
+from admin.studies.design import Arm
+from counterspeech.errors import UserError
+from counterspeech.outcomes import HEAD_OF
+
+CORPORA = ("conan", "multiconan", "benchmark-gab", "benchmark-reddit")
+LARGER_MODEL = "meta-llama/Llama-2-13b-chat-hf"
+
+
+def _row(name: str, method: str, **choices: Any) -> Arm:
+    return Arm.checked({"name": name, "method": method, **choices})
+
+
+REFERENCE = _row("reference", "reference")
+OURS = [
+    *(_row(f"prompt-{o}", "prompt", outcome=o) for o in HEAD_OF),
+    *(_row(f"select{k}-{o}", "select", outcome=o, k=k) for o in HEAD_OF for k in (5, 10)),
+    _row("finetuned", "finetuned"),
+    *(_row(f"rl-{o}", "rl", outcome=o) for o in HEAD_OF),
+    REFERENCE,
+]
+PAPER = [
+    _row("paper-baseline", "prompt", paper=True, baseline=True),
+    _row("paper-baseline-13b", "prompt", paper=True, baseline=True, model=LARGER_MODEL),
+    *(_row(f"paper-{o}", "prompt", paper=True, outcome=o) for o in HEAD_OF),
+    *(
+        _row(
+            f"paper-select{k}-{'baseline-' * plain}{o}",
+            "select",
+            paper=True,
+            baseline=plain,
+            outcome=o,
+            k=k,
+        )
+        for k in (5, 10)
+        for plain in (True, False)
+        for o in HEAD_OF
+    ),
+    *(
+        _row(f"paper-finetuned-{name}", "finetuned", paper=True, adapter=name)
+        for name in (*CORPORA, *HEAD_OF)
+    ),
+    *(
+        _row(f"paper-rl-{start}-{o}", "rl", paper=True, outcome=o, adapter=f"from-{start}")
+        for start in ("base", "benchmark-reddit")
+        for o in HEAD_OF
+    ),
+    REFERENCE,
+]
+PRESETS = {"ours": OURS, "paper": PAPER}
+
+
+def chosen_rows(methods: str) -> list[Arm]:
+    known = PRESETS | {arm.name: [arm] for arm in OURS + PAPER}
+    names = [name.strip().lower() for name in methods.split(",")]
+    if unknown := [name for name in names if name not in known]:
+        raise UserError(f"There is no method '{unknown[0][:60]}'. There are: {', '.join(known)}.")
+    return list({arm.name: arm for name in names for arm in known[name]}.values())
+
+
+def how_to_get(arm: Arm) -> str:
+    """The commands that make what this row needs."""
+    train = "counterspeech train"
+    if arm.model:
+        return f"hf download {arm.model}"
+    if arm.adapter in CORPORA:
+        return f"counterspeech data download {arm.adapter}; {train} lora --paper --data {arm.adapter} --name {arm.adapter}"
+    if arm.adapter in HEAD_OF:
+        return (
+            f"{train} lora --paper --data LABELLED_PAIRS --only {arm.adapter} --name {arm.adapter}"
+        )
+    if arm.adapter:
+        start = "" if arm.adapter == "from-base" else " --start-from benchmark-reddit"
+        return f"{train} rl --paper --data benchmark-reddit --outcome {arm.outcome}{start} --name {arm.adapter}"
+    kind = "lora" if arm.method == "finetuned" else f"rl --outcome {arm.outcome}"
+    return f"{train} {kind} --data CORPUS --name NAME; counterspeech models activate {arm.options().slot} NAME"

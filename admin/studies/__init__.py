@@ -1,0 +1,1 @@
+"""Blind annotation studies: their design, their course, and their results."""

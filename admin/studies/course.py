@@ -1,0 +1,132 @@
+"""A study's course: drafting, opening, reassigning, closing and unblinding."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from admin.progress import Progress
+from admin.studies.design import Arm, Design, check_annotators
+from counterspeech.accounts import account_name
+from counterspeech.errors import UserError
+from counterspeech.services import Services
+from counterspeech.store import studies
+from counterspeech.store.database import Database, Record
+from counterspeech.suggest import SEEDS, Suggester
+from counterspeech.text import fraction
+
+STEPS = {
+    "open": ("draft", "open"),
+    "close": ("open", "closed"),
+    "reopen": ("closed", "open"),
+    "unblind": ("closed", "unblinded"),
+}
+
+
+def design_of(db: Database, study_id: int) -> Design:
+    return Design(**studies.get_study(db, study_id)["design"])
+
+
+def undrafted(items: Sequence[Record]) -> list[Record]:
+    return [item for item in items if item["kind"] == "pair" and item["civility_score"] is None]
+
+
+def _trained_on(suggester: Suggester, arm: Arm) -> set[str]:
+    slot = arm.options().slot if arm.drafted else None
+    if slot is None or suggester.settings.server_url:
+        return set()
+    return set(suggester.scorer.library.adapter(slot, arm.adapter)[1].comment_digests)
+
+
+def draft_items(services: Services, study_id: int, progress: Progress) -> None:
+    """Write and score what is still missing. Each item is saved as it is done, and never again."""
+    design = design_of(services.db, study_id)
+    missing, done = undrafted(studies.list_items(services.db, study_id)), 0
+    for arm in design.arms:
+        suggester = services.suggester.with_generator(arm.model)
+        seen = _trained_on(suggester, arm)
+        for item in (item for item in missing if item["arm"] == arm.name):
+            if item["reply"] is None:
+                seed = int(fraction(f"{design.seed} {item['digest']}") * SEEDS)
+                best = suggester.suggest(item["comment"], arm.options(seed)).candidates[0]
+            else:
+                (best,) = suggester.scorer.score([item["comment"]], [item["reply"]])
+            studies.fill_item(
+                services.db,
+                item,
+                reply=best.reply,
+                civility_score=best.expected_reward("civility"),
+                reentry_score=best.expected_reward("reentry"),
+                details=best.provenance
+                | {"flags": best.flags, "trained_on": item["digest"] in seen},
+            )
+            progress("Drafting", done := done + 1, len(missing))
+
+
+def warnings(items: Sequence[Record]) -> list[str]:
+    overlap = Counter(item["arm"] for item in items if item["details"].get("trained_on"))
+    return [
+        f"{count} of the comments were in the training data of '{arm}'."
+        for arm, count in overlap.items()
+    ]
+
+
+def _in_order(items: Sequence[Record]) -> list[int]:
+    """Practice first. The rest is shuffled without a seed, so that no order can be worked out."""
+    rest = [item["id"] for item in items if item["kind"] != "practice"]
+    random.SystemRandom().shuffle(rest)
+    return [item["id"] for item in items if item["kind"] == "practice"] + rest
+
+
+def _open(services: Services, study_id: int) -> None:
+    """All replies to a comment go to the same people, so that differences between arms are paired."""
+    design, items = (
+        design_of(services.db, study_id),
+        studies.list_items(services.db, study_id, False),
+    )
+    if missing := undrafted(items):
+        raise UserError(f"{len(missing)} items are not drafted yet.")
+    check_annotators(services, design.annotators)
+    by_comment: defaultdict[str, list[Record]] = defaultdict(list)
+    for item in items:
+        by_comment[item["digest"] if item["kind"] == "pair" else ""].append(item)
+    for_everyone, dice = by_comment.pop("", []), random.Random(design.seed)
+    given = {person: list(for_everyone) for person in design.annotators}
+    for group in by_comment.values():
+        for person in sorted(given, key=lambda p: (len(given[p]), dice.random()))[
+            : design.per_item
+        ]:
+            given[person] += group
+    orders = {person: _in_order(theirs) for person, theirs in given.items()}
+    studies.move(services.db, study_id, *STEPS["open"], orders)
+
+
+def take_step(services: Services, study_id: int, step: str) -> None:
+    if step == "open":
+        _open(services, study_id)
+    else:
+        studies.move(services.db, study_id, *STEPS[step])
+
+
+def reassign(services: Services, study_id: int, leaver: str, heir: str) -> str:
+    """Move the pairs that the leaver has not touched, except those that the heir has already."""
+    leaver, heir = account_name(leaver), account_name(heir)
+    check_annotators(services, [heir])
+    items = {item["id"]: item for item in studies.list_items(services.db, study_id, details=False)}
+    assigned = studies.list_assignments(services.db, study_id)
+    heirs = {row["item_id"] for row in assigned if row["person"] == heir}
+    untouched = [
+        items[r["item_id"]] for r in assigned if r["person"] == leaver and not r["answered_at"]
+    ]
+    pairs = [item for item in untouched if item["kind"] == "pair"]
+    moved = [item for item in pairs if item["id"] not in heirs]
+    if not moved:
+        raise UserError(f"{leaver} has no unanswered pair that {heir} does not have already.")
+    induction = [
+        item for item in items.values() if item["kind"] != "pair" and item["id"] not in heirs
+    ]
+    order = _in_order(induction + moved)
+    studies.hand_over(services.db, study_id, leaver, heir, [item["id"] for item in moved], order)
+    kept = len(pairs) - len(moved)
+    return f"Moved {len(moved)} items to {heir}." + (
+        f" {kept} stay, since {heir} has them too." if kept else ""
+    )

@@ -1,0 +1,143 @@
+"""What a study lead chooses, and the items that follow from it."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from admin.corpora import corpus_path, read_corpus, references_by_comment
+from admin.studies.examples import CHECKS, PRACTICE
+from admin.training.configs import Config
+from counterspeech.accounts import account_name, enabled_names
+from counterspeech.errors import UserError
+from counterspeech.outcomes import Outcome
+from counterspeech.services import Services
+from counterspeech.store import comments, studies
+from counterspeech.store.database import Record
+from counterspeech.suggest import Options
+from counterspeech.text import checked, digest
+
+QUEUE = "queue"
+
+
+class Arm(Config):
+    name: str = Field(min_length=1, max_length=80)
+    method: Literal["prompt", "select", "finetuned", "rl", "reference", "file"]
+    outcome: Outcome = "civility"
+    k: int = Field(1, ge=1, le=10)
+    paper: bool = False
+    baseline: bool = False
+    adapter: str | None = None
+    """A trained adapter's name. By default, the active one."""
+    model: str | None = None
+    """Another generator, by hub name or folder."""
+    file: str | None = None
+    """For `file`: a corpus, or a table of comments and replies."""
+
+    @property
+    def drafted(self) -> bool:
+        return self.method not in ("reference", "file")
+
+    def options(self, seed: int | None = None) -> Options:
+        choices = (self.method, self.outcome, self.k, seed, self.paper, self.baseline)
+        return Options(*choices, adapter=self.adapter)
+
+    def pinned(self, services: Services) -> "Arm":
+        """With its model and adapter named, so that a later activation or setting changes nothing."""
+        if not self.drafted:
+            return self.model_copy(update={"file": self.file and Path(self.file).name})
+        options, suggester = self.options(), services.suggester.with_generator(self.model)
+        if obstacle := suggester.obstacle(options):
+            raise UserError(f"The arm '{self.name}' is unavailable. {obstacle}")
+        adapter = options.slot and (self.adapter or services.library.active(options.slot))
+        return self.model_copy(update={"adapter": adapter, "model": suggester.settings.generator})
+
+
+PAPER_ARMS = [
+    Arm(name="Prompt", method="select", k=10, paper=True),
+    Arm(name="Finetuning", method="finetuned"),
+    Arm(name="RL", method="rl"),
+]
+
+
+class Design(Config):
+    """The defaults are the paper's: three arms, 50 pairs each, two annotators for each pair."""
+
+    name: str = Field(min_length=1, max_length=100)
+    source: str = QUEUE
+    """`queue`, a corpus's name, or the path of a table."""
+    comments: int = Field(50, ge=1)
+    arms: list[Arm] = Field(PAPER_ARMS, min_length=1)
+    annotators: list[str] = Field(min_length=1)
+    per_item: int = Field(2, ge=1)
+    practice: int = Field(0, ge=0, le=len(PRACTICE))
+    checks: int = Field(0, ge=0, le=len(CHECKS))
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+def check_annotators(services: Services, names: Sequence[str]) -> None:
+    if unknown := set(names) - set(enabled_names(services.db)):
+        raise UserError(f"There is no enabled account named '{min(unknown)}'. Add it under People.")
+
+
+def _replies(services: Services, source: str) -> dict[str, list[str]]:
+    if source == QUEUE:
+        return {text.strip(): [] for text in comments.queue_texts(services.db)}
+    return references_by_comment(read_corpus(corpus_path(services.settings, source), replies=False))
+
+
+def create_study(services: Services, design: Design, given: Sequence[Record] = ()) -> int:
+    """A draft study. Items in `given` are ready-made, as from an evaluation; else they are sampled."""
+    annotators = list(dict.fromkeys(map(account_name, design.annotators)))
+    check_annotators(services, annotators)
+    if design.per_item > len(annotators):
+        raise UserError(
+            f"{design.per_item} must judge each item, but only {len(annotators)} are chosen."
+        )
+    if len({arm.name for arm in design.arms}) < len(design.arms):
+        raise UserError("Two arms have the same name.")
+    arms = [arm if given else arm.pinned(services) for arm in design.arms]
+    items = [
+        *(given or _sampled_items(services, design)),
+        *PRACTICE[: design.practice],
+        *CHECKS[: design.checks],
+    ]
+    stored = design.model_copy(
+        update={"annotators": annotators, "arms": arms, "source": Path(design.source).name}
+    )
+    rows = (item | {"digest": digest(item["comment"])} for item in items)
+    return studies.add_study(services.db, stored.model_dump(), rows)
+
+
+def _sampled_items(services: Services, design: Design) -> list[dict[str, Any]]:
+    pool = _replies(services, design.source)
+    written = {}
+    for arm in design.arms:
+        if arm.method == "file" and not arm.file:
+            raise UserError(f"The arm '{arm.name}' needs a file of replies.")
+        if not arm.drafted:
+            found = pool if arm.method == "reference" else _replies(services, arm.file or "")
+            written[arm.name] = {digest(comment): replies for comment, replies in found.items()}
+    usable = [
+        (key, comment)
+        for key, comment in {digest(comment): comment for comment in pool}.items()
+        if all(replies.get(key) for replies in written.values())
+    ]
+    if len(usable) < design.comments:
+        every = " that have a reply in every reference or file arm" if written else ""
+        raise UserError(
+            f"The study needs {design.comments} comments, but the source has {len(usable)}{every}."
+        )
+    dice = random.Random(design.seed)
+    return [
+        {
+            "kind": "pair",
+            "arm": arm.name,
+            "comment": checked(comment),
+            "reply": None if arm.drafted else dice.choice(written[arm.name][key]),
+        }
+        for key, comment in dice.sample(usable, design.comments)
+        for arm in design.arms
+    ]

@@ -1,0 +1,1 @@
+"""Trainers for the classifiers and the adapters."""

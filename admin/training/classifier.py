@@ -1,0 +1,183 @@
+"""Train, calibrate and measure a classifier. The detector, screen and outcome models all use this.
+
+Dropout is off: one or two epochs of LoRA do not need it, and on a CPU it costs a third of the time.
+"""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from safetensors.torch import load_file
+from scipy.optimize import minimize
+from sklearn.metrics import precision_recall_curve
+
+from admin.progress import Progress
+from admin.training.checkpoint import resume, save_checkpoint
+from admin.training.configs import ClassifierConfig
+from counterspeech.errors import UserError
+from counterspeech.models.classifier import WEIGHTS_FILE, Encoded, Network
+from counterspeech.models.hub import best_device
+from counterspeech.models.manifest import ClassifierManifest, Head, read_manifest
+
+NO_LABEL = -100
+CHECKPOINT_STEPS = 25
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    labels: Mapping[str, str]
+    """The right label for each head that this example says something about."""
+    context: str = ""
+
+
+@dataclass
+class Splits:
+    train: list[Example] = field(default_factory=list)
+    validation: list[Example] = field(default_factory=list)
+    test: list[Example] = field(default_factory=list)
+
+
+def targets(examples: Sequence[Example], name: str, labels: Sequence[str]) -> np.ndarray:
+    return np.array(
+        [labels.index(e.labels[name]) if name in e.labels else NO_LABEL for e in examples]
+    )
+
+
+def train_classifier(
+    splits: Splits,
+    heads: Mapping[str, Sequence[str]],
+    config: ClassifierConfig,
+    workspace: Path,
+    progress: Progress,
+    start_from: Path | None = None,
+) -> Network | None:
+    """Return the calibrated network, or None in every process but the first."""
+    inherited = read_manifest(start_from, ClassifierManifest).heads if start_from else {}
+    # A corpus with one outcome leaves the other's head, and its calibration, as they started.
+    unlabelled = {name for name in inherited if not any(name in e.labels for e in splits.train)}
+    _check_labels(splits, {name: heads[name] for name in heads.keys() - unlabelled})
+    accelerator = Accelerator(cpu=best_device() == "cpu")
+    torch.manual_seed(config.seed)
+    network = Network(
+        ClassifierManifest(
+            base_model=config.base_model,
+            lora_rank=config.lora_rank,
+            text_tokens=config.text_tokens,
+            context_tokens=config.context_tokens if any(e.context for e in splits.train) else 0,
+            heads={name: Head(labels=list(labels)) for name, labels in heads.items()},
+        )
+    )
+    if start_from:
+        _start_from(network, start_from)
+    _fit(network, splits.train, config, workspace / "checkpoint.safetensors", accelerator, progress)
+    if not accelerator.is_main_process:
+        return None
+    logits = network.logits(
+        _encode(network, splits.validation),
+        lambda done, total: progress("Calibrating", done, total),
+    )
+    for name, head in network.manifest.heads.items():
+        truth = targets(splits.validation, name, head.labels)
+        if name in unlabelled:
+            network.manifest.heads[name] = inherited[name]
+        else:
+            calibrate(head, logits[name][truth != NO_LABEL], truth[truth != NO_LABEL])
+    return network
+
+
+def _check_labels(splits: Splits, heads: Mapping[str, Sequence[str]]) -> None:
+    for part, examples in (("training", splits.train), ("validation", splits.validation)):
+        for name, labels in heads.items():
+            if missing := set(labels) - {example.labels.get(name) for example in examples}:
+                raise UserError(
+                    f"The {part} split has no example of {name} = {min(missing)}. Add more pairs; "
+                    "if the corpus lacks that outcome altogether, start from the active model."
+                )
+
+
+def _start_from(network: Network, folder: Path) -> None:
+    start, wanted = read_manifest(folder, ClassifierManifest), network.manifest
+    if (start.base_model, start.lora_rank) != (wanted.base_model, wanted.lora_rank):
+        raise UserError(
+            f"{folder.name} was trained on {start.base_model} at rank {start.lora_rank}, so it "
+            f"cannot start a run on {wanted.base_model} at rank {wanted.lora_rank}."
+        )
+    # Heads carry over where their names match.
+    network.load_state_dict(load_file(folder / WEIGHTS_FILE), strict=False)
+
+
+def _encode(network: Network, examples: Sequence[Example]) -> list[Encoded]:
+    return network.encode([e.text for e in examples], [e.context for e in examples])
+
+
+def _batches(encoded: Sequence[Encoded], config: ClassifierConfig) -> list[list[int]]:
+    """Every step's examples. A batch holds similar lengths, so little work goes into padding."""
+    shuffler, size = random.Random(config.seed), config.batch_size
+    wanted = max(1, round(config.epochs * -(-len(encoded) // size)))
+    steps: list[list[int]] = []
+    while len(steps) < wanted:
+        lengths = [(len(t) + len(c)) * shuffler.uniform(0.9, 1.1) for t, c in encoded]
+        order = sorted(range(len(encoded)), key=lengths.__getitem__)
+        epoch = [order[at : at + size] for at in range(0, len(order), size)]
+        steps += shuffler.sample(epoch, len(epoch))
+    return steps[:wanted]
+
+
+def _fit(
+    network: Network,
+    examples: Sequence[Example],
+    config: ClassifierConfig,
+    checkpoint: Path,
+    accelerator: Accelerator,
+    progress: Progress,
+) -> None:
+    encoded = _encode(network, examples)
+    truth = {
+        name: torch.tensor(targets(examples, name, head.labels), device=accelerator.device)
+        for name, head in network.manifest.heads.items()
+    }
+    steps = _batches(encoded, config)
+    model = accelerator.prepare(network.eval())
+    trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(trainable, lr=config.learning_rate, fused=True)
+    losses = []
+    for step in range(resume(checkpoint, optimizer), len(steps)):
+        share = (step + 1) / len(steps)
+        optimizer.param_groups[0]["lr"] = config.learning_rate * min(share / 0.06, 1.02 - share)
+        batch = steps[step][accelerator.process_index :: accelerator.num_processes] or steps[step]
+        loss = sum(
+            torch.nn.functional.cross_entropy(logits, truth[name][batch], reduction="sum")
+            for name, logits in model([encoded[at] for at in batch]).items()
+        ) / torch.tensor(len(batch))
+        accelerator.backward(loss)
+        torch.nn.utils.clip_grad_norm_(trainable, 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+        if accelerator.is_main_process:
+            if (step + 1) % CHECKPOINT_STEPS == 0 or share == 1:
+                save_checkpoint(checkpoint, optimizer, step + 1)
+            progress("Training", step + 1, len(steps), loss=float(np.mean(losses[-25:])))
+
+
+def calibrate(head: Head, logits: np.ndarray, truth: np.ndarray) -> None:
+    """Fit a temperature and an offset for each label; for two labels, the threshold of best F1."""
+
+    def loss(values: np.ndarray) -> float:
+        head.temperature, head.offsets = float(values[0]), values[1:].tolist()
+        chosen = head.probabilities(logits)[np.arange(len(truth)), truth]
+        return float(-np.log(chosen + 1e-12).mean())
+
+    count = len(head.labels)
+    loss(minimize(loss, [1.0] + [0.0] * count, bounds=[(0.25, 20)] + [(-10, 10)] * count).x)
+    head.priors = (np.bincount(truth, minlength=count) / len(truth)).tolist()
+    if count == 2:
+        precision, recall, cuts = precision_recall_curve(truth, head.probabilities(logits)[:, 1])
+        head.threshold = float(
+            cuts[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()]
+        )

@@ -1,0 +1,166 @@
+"""Each trainer's options. The command line and the admin tab are both built from these."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from counterspeech.errors import UserError
+from counterspeech.outcomes import Outcome
+
+INPUTS = ("name", "data", "check", "about")
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    kind: ClassVar[str]
+    paper: ClassVar[dict[str, Any]] = {}
+    """The paper's values, where they differ from ours."""
+
+    @classmethod
+    def checked(cls, values: dict[str, Any]) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = " ".join(map(str, problem["loc"])).replace("_", " ")
+            raise UserError(f"{field.capitalize()}: {problem['msg']}.") from None
+
+    def command(self) -> str:
+        """The command that repeats this run, with files by their names alone."""
+        values = self.model_dump(exclude_defaults=True, exclude={"about"})
+        parts = ["counterspeech", "train", self.kind]
+        for field, value in values.items():
+            option = field.replace("_", "-")
+            if isinstance(value, bool):
+                parts.append(f"--{option}" if value else f"--no-{option}")
+            else:
+                parts.append(f"--{option} {Path(value).name if field in INPUTS else value}")
+        return " ".join(parts)
+
+
+class TrainingConfig(Config):
+    name: str
+    """A name for the result."""
+    data: str
+    """A corpus's name, or the path of a table."""
+    about: str = ""
+    """For the model's card: where the data comes from, and its terms."""
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+class LabelConfig(Config):
+    """Derive pairs and their outcomes from threads, and keep them as a corpus."""
+
+    kind = "label"
+
+    name: str
+    """A name for the corpus."""
+    data: str
+    """The path of a table of threads."""
+    max_posts: int | None = Field(None, ge=1)
+    """Use a fixed random sample of whole threads, of about this many posts."""
+
+
+class ClassifierConfig(TrainingConfig):
+    """Train, calibrate and measure a classifier."""
+
+    kind = "classifier"
+    paper = {
+        "base_model": "FacebookAI/roberta-base",
+        "learning_rate": 1e-5,
+        "batch_size": 16,
+        "epochs": 5,
+        "start_from": None,
+    }
+
+    slot: Literal["outcomes", "judge", "detector", "screen", "grammar"] = "outcomes"
+    """What it is for. The last three take the folder of public corpora as their data."""
+    base_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A BERT- or RoBERTa-style encoder: a hub name or a folder."""
+    start_from: Literal["outcomes", "judge", "detector", "screen"] | None = None
+    """Continue from this slot's active model, which must have the same encoder and rank."""
+    check: str | None = None
+    """Labelled pairs from elsewhere, to measure on as well."""
+    epochs: float = Field(2, gt=0)
+    learning_rate: float = Field(1.5e-3, gt=0)
+    batch_size: int = Field(32, ge=1)
+    """Examples for each step, over all processes."""
+    lora_rank: int = Field(16, ge=1)
+    text_tokens: int = Field(126, ge=8, le=380)
+    """How much of the reply is read (for the detector, of the comment)."""
+    context_tokens: int = Field(48, ge=0, le=128)
+    """How much of the comment is read beside the reply."""
+
+
+class AdapterConfig(TrainingConfig):
+    whole: bool = False
+    """Train on the whole corpus, leaving no test split to evaluate on."""
+    lora_rank: int = Field(16, ge=1)
+    lora_alpha: int = Field(32, ge=1)
+    top_layers: int | None = Field(None, ge=1)
+    """Adapt only this many of the last layers, which shortens the backward pass."""
+    paper_prompt: bool = False
+    """Train, and later draft, with the paper's baseline prompt."""
+    int8: bool = False
+    """Run the frozen weights in int8, which is faster and smaller. For x86 CPUs."""
+
+
+class LoraConfig(AdapterConfig):
+    """Fine-tune the generator on replies, with LoRA."""
+
+    kind = "lora"
+    paper = {"learning_rate": 1e-4, "paper_prompt": True, "screened": False}
+
+    only: Outcome | None = None
+    """Keep only the pairs that have this outcome."""
+    predicted: bool = False
+    """Take that outcome from the classifier, not from the corpus's labels."""
+    screened: bool = True
+    """Leave out replies that fail a screen."""
+    max_examples: int | None = Field(None, ge=1)
+    epochs: float = Field(1, gt=0)
+    learning_rate: float = Field(2e-4, gt=0)
+    warmup: float = Field(0.1, ge=0, lt=1)
+    batch_size: int = Field(8, ge=1)
+    """Examples for each step, in each process."""
+    lora_dropout: float = Field(0.05, ge=0, lt=1)
+
+
+class RlConfig(AdapterConfig):
+    """Train the generator on the outcome classifier's reward."""
+
+    kind = "rl"
+    paper = {
+        "algorithm": "ppo",
+        "reward": "paper",
+        "beta": 0.1,
+        "learning_rate": 1.41e-5,
+        "batch_size": 32,
+        "samples": 1,
+        "max_tokens": 256,
+        "temperature": 1.0,
+        "paper_prompt": True,
+    }
+
+    outcome: Outcome = "civility"
+    algorithm: Literal["ppo", "rloo"] = "ppo"
+    start_from: str | None = None
+    """A fine-tuned adapter's name, such as `bundled`. Without it, the base model."""
+    reward: Literal["expected", "paper"] = "expected"
+    """The expected 2/1/0 value less a penalty for flags, or the predicted label's 2/1/0."""
+    flag_penalty: float = Field(0.2, ge=0)
+    steps: int = Field(100, ge=1)
+    batch_size: int = Field(16, ge=2)
+    """Replies for each step, in each process."""
+    samples: int = Field(4, ge=1)
+    """Replies to each comment."""
+    learning_rate: float = Field(2e-4, gt=0)
+    beta: float = Field(0.002, ge=0)
+    """The weight of the KL distance to the starting model."""
+    ppo_epochs: int = Field(2, ge=1)
+    max_tokens: int = Field(56, ge=1)
+    temperature: float = Field(0.7, gt=0)
+    collapse_below: float = Field(0.2, ge=0, le=1)
+    """Stop if distinct-2 stays under this for three steps."""

@@ -1,0 +1,117 @@
+"""Fine-tuning with LoRA: the loss is on the reply alone, after the prompt that serving uses."""
+
+import random
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from datasets import Dataset
+from trl import SFTConfig, SFTTrainer
+
+from admin.corpora import corpus_path, read_corpus
+from admin.progress import Progress
+from admin.training import policy
+from admin.training.configs import LoraConfig
+from admin.training.splits import split_rows
+from counterspeech.errors import UserError
+from counterspeech.models.chat import ChatTokenizer
+from counterspeech.models.hub import model_folder
+from counterspeech.outcomes import HEAD_OF, LEVELS, decide
+from counterspeech.prompts import STYLES
+from counterspeech.scoring import Scorer
+from counterspeech.settings import Settings
+from counterspeech.tables import Row
+
+CROWDCOUNTER_STYLES = {
+    "empathy_affiliation": "empathy",
+    "questions": "question",
+    "contradiction": "facts",
+    "shaming": "consequences",
+    "warning-of-consequences": "rules",
+}
+SCORE_AT_ONCE = 64
+MAX_REPLY_TOKENS = 256
+
+
+def _style(row: Row, dice: random.Random) -> str:
+    style = CROWDCOUNTER_STYLES.get(row["style"], row["style"])
+    if style in STYLES:
+        return style
+    return (
+        "question" if "?" in row["reply"] else dice.choice([s for s in STYLES if s != "question"])
+    )
+
+
+def _wanted(
+    rows: list[Row], config: LoraConfig, scorer: Scorer, progress: Progress
+) -> Iterator[Row]:
+    head = HEAD_OF[config.only or "civility"]
+    best = LEVELS[head][0]
+    if config.only and not config.predicted:
+        rows = [row for row in rows if row[head] == best]
+    if not (config.screened or (config.only and config.predicted)):
+        yield from rows
+        return
+    rates = scorer.base_rates()[head]
+    for start in range(0, len(rows), SCORE_AT_ONCE):
+        progress("Choosing pairs", start, len(rows))
+        part = rows[start : start + SCORE_AT_ONCE]
+        for row, scored in zip(
+            part,
+            scorer.score([r["comment"] for r in part], [r["reply"] for r in part]),
+            strict=True,
+        ):
+            off_target = (
+                config.only
+                and config.predicted
+                and decide(scored.chances(config.only), rates) != best
+            )
+            if not off_target and not (config.screened and scored.flags):
+                yield row
+
+
+def run(config: LoraConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
+    dice = random.Random(config.seed)
+    rows = read_corpus(corpus_path(settings, config.data))
+    rows = rows if config.whole else split_rows(rows)[0]
+    dice.shuffle(rows)
+    rows = list(islice(_wanted(rows, config, Scorer(settings), progress), config.max_examples))
+    if not rows:
+        raise UserError(
+            "No pair is left to train on after the split, the outcome filter and the screens."
+        )
+    tokenizer = ChatTokenizer(model_folder(settings.generator))
+    examples = []
+    for row in rows:
+        prompt = tokenizer.prompt(policy.training_chat(config, row["comment"], _style(row, dice)))
+        reply = tokenizer.reply(" ".join(row["reply"].split()))[:MAX_REPLY_TOKENS]
+        examples.append(
+            {"input_ids": prompt + reply, "completion_mask": [0] * len(prompt) + [1] * len(reply)}
+        )
+    model = policy.load_policy(settings, config, config.lora_dropout, start=None)
+    arguments = policy.trainer_arguments(config, workspace)
+    # A CPU gains nothing from a batch, and would spend a third of its time on the padding.
+    at_once = 1 if arguments["use_cpu"] else config.batch_size
+    trainer = SFTTrainer(
+        model=model,
+        processing_class=tokenizer.tokenizer,
+        train_dataset=Dataset.from_list(examples),
+        args=SFTConfig(
+            **arguments,
+            num_train_epochs=config.epochs,
+            learning_rate=config.learning_rate,
+            warmup_steps=config.warmup,
+            per_device_train_batch_size=at_once,
+            gradient_accumulation_steps=config.batch_size // at_once,
+            completion_only_loss=True,
+            max_length=None,
+        ),
+    )
+    curve = policy.run_trainer(
+        trainer, progress, {"loss": "loss", "mean_token_accuracy": "token_accuracy"}
+    )
+    if trainer.is_world_process_zero():
+        comments = [row["comment"] for row in rows]
+        policy.save_adapter(
+            model, "finetuned", config, settings, comments, {"pairs": len(rows)}, curve
+        )

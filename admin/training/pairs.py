@@ -1,0 +1,28 @@
+"""The outcome classifier's examples, from any table of labelled pairs."""
+
+from collections.abc import Sequence
+
+from admin.training.classifier import Example, Splits
+from admin.training.splits import split_rows
+from counterspeech.outcomes import LEVELS, Formula, incivility_level
+from counterspeech.tables import Row
+
+
+def as_examples(rows: Sequence[Row], cuts: tuple[float, float] | None) -> list[Example]:
+    examples = []
+    for row in rows:
+        labels = {head: row[head] for head in LEVELS if row[head]}
+        if row["reply_hostile"]:
+            labels["hostility"] = "hostile" if row["reply_hostile"] == "1" else "civil"
+        if cuts and row.get("incivility_score"):
+            labels["incivility"] = incivility_level(float(row["incivility_score"]), cuts)
+        examples.append(Example(row["reply"], labels, row["comment"]))
+    return examples
+
+
+def pair_splits(rows: Sequence[Row], formula: Formula) -> tuple[Splits, tuple[float, float] | None]:
+    """Where pairs have a score, their levels come from the quartiles of the training pairs alone."""
+    parts = split_rows(rows)
+    scores = [float(row["incivility_score"]) for row in parts[0] if row.get("incivility_score")]
+    cuts = formula.cuts(scores) if scores else None
+    return Splits(*(as_examples(part, cuts) for part in parts)), cuts

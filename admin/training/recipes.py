@@ -1,0 +1,72 @@
+"""From a classifier's options to a saved model with its card."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+from admin.corpora import corpus_path, read_corpus
+from admin.progress import Progress
+from admin.training import hostility, pairs, screen
+from admin.training.cards import write_card
+from admin.training.classifier import Example, Splits, train_classifier
+from admin.training.configs import ClassifierConfig
+from admin.training.measure import measure
+from counterspeech.files import replacing
+from counterspeech.models.classifier import Classifier
+from counterspeech.models.library import Library
+from counterspeech.outcomes import LEVELS
+from counterspeech.settings import Settings
+
+GRAMMAR_HEADS = {"grammar": ("unacceptable", "acceptable")}
+
+
+def _cola(path: Path) -> list[Example]:
+    """CoLA has no header and no quoting: source, acceptable, mark, sentence."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return [Example(row[3], {"grammar": GRAMMAR_HEADS["grammar"][int(row[1])]}) for row in rows]
+
+
+def _material(
+    config: ClassifierConfig, settings: Settings
+) -> tuple[Splits, dict[str, Any], tuple[float, float] | None]:
+    folder = Path(config.data)
+    if config.slot == "detector":
+        return hostility.hostility_splits(folder / "hostility", config.seed), hostility.HEADS, None
+    if config.slot == "screen":
+        return screen.screen_splits(folder, config.seed), screen.HEADS, None
+    if config.slot == "grammar":
+        names = ("in_domain_train", "in_domain_dev", "out_of_domain_dev")
+        return Splits(*(_cola(folder / "grammar" / f"{n}.tsv") for n in names)), GRAMMAR_HEADS, None
+    rows = read_corpus(corpus_path(settings, config.data))
+    splits, cuts = pairs.pair_splits(rows, settings.formula)
+    # Whether the reply is itself hostile is a cleaner signal than either outcome, and helps both.
+    helper = hostility.HEADS if any(row["reply_hostile"] == "1" for row in rows) else {}
+    return splits, {**LEVELS, **helper}, cuts
+
+
+def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
+    library = Library(settings)
+    splits, heads, cuts = _material(config, settings)
+    tests = {"test": splits.test}
+    if config.check:
+        rows = read_corpus(corpus_path(settings, config.check))
+        tests[Path(config.check).name] = pairs.as_examples(rows, cuts)
+    start = library.folder(config.start_from) if config.start_from else None
+    network = train_classifier(splits, heads, config, workspace, progress, start)
+    if network is None:
+        return
+    network.manifest.training = {
+        "command": config.command(),
+        "about": config.about,
+        "examples": {part: len(examples) for part, examples in vars(splits).items()},
+        "incivility_cuts": cuts,
+    }
+    with replacing(library.root / config.slot / config.name) as folder:
+        network.save(folder)
+        saved = Classifier(folder)
+        for done, (name, examples) in enumerate(tests.items()):
+            progress("Measuring", done, len(tests))
+            network.manifest.metrics[name] = measure(saved, examples)
+        network.save(folder)
+        write_card(folder, config.slot, network.manifest)

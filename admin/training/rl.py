@@ -1,0 +1,115 @@
+"""From RL's options to a saved adapter, by our PPO or by TRL's RLOO."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from admin.corpora import corpus_path, read_corpus
+from admin.progress import Progress
+from admin.training import policy
+from admin.training.configs import RlConfig
+from admin.training.ppo import Query, train_ppo
+from admin.training.rewards import RewardFunction, batch_figures, outcome_reward, stop_on_collapse
+from admin.training.splits import split_rows
+from counterspeech.errors import UserError
+from counterspeech.models.chat import ChatTokenizer
+from counterspeech.models.generator import Draft
+from counterspeech.models.hub import model_folder
+from counterspeech.prompts import STYLES
+from counterspeech.scoring import Scorer
+from counterspeech.settings import Settings
+
+RLOO_METRICS = {name: name for name in ("reward", "words", "flag_rate", "distinct_2", "kl")} | {
+    "clip_ratio/region_mean": "clip_fraction"
+}
+
+
+def train_rloo(
+    model: Any,
+    tokenizer: ChatTokenizer,
+    queries: Sequence[Query],
+    reward: RewardFunction,
+    config: RlConfig,
+    workspace: Path,
+    progress: Progress,
+) -> list[dict[str, float]] | None:
+    from datasets import Dataset
+    from trl import RLOOConfig, RLOOTrainer
+
+    if config.samples < 2 or config.batch_size % config.samples:
+        raise UserError("RLOO needs two samples or more, and a batch size that they divide.")
+    recent: list[dict[str, float]] = []
+
+    def outcome(
+        comment: list[str], completion_ids: list[list[int]], log_metric: Any, **_: Any
+    ) -> list[float]:
+        drafts = [Draft(tokenizer.text(ids), ids[-1] in tokenizer.stops) for ids in completion_ids]
+        rewards = reward(comment, drafts)
+        recent.append(batch_figures(drafts, rewards, config.samples))
+        for name in ("words", "flag_rate", "distinct_2"):
+            log_metric(name, recent[-1][name])
+        stop_on_collapse(recent, config.collapse_below)
+        return [one.value for one in rewards]
+
+    rows = [{"prompt": tokenizer.tokenizer.decode(q.prompt), "comment": q.comment} for q in queries]
+    trainer = RLOOTrainer(
+        model=model,
+        processing_class=tokenizer.tokenizer,
+        reward_funcs=outcome,
+        # Repeated, so that a small corpus still fills every process's batch.
+        train_dataset=Dataset.from_list(rows * -(-8 * config.batch_size // len(rows))),
+        args=RLOOConfig(
+            **policy.trainer_arguments(config, workspace),
+            max_steps=config.steps,
+            learning_rate=config.learning_rate,
+            lr_scheduler_type="constant",
+            per_device_train_batch_size=config.batch_size,
+            num_generations=config.samples,
+            max_completion_length=config.max_tokens,
+            temperature=config.temperature,
+            beta=config.beta,
+            normalize_advantages=True,
+        ),
+    )
+    curve = policy.run_trainer(trainer, progress, RLOO_METRICS)
+    return curve if trainer.is_world_process_zero() else None
+
+
+def run(config: RlConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
+    scorer, dice = Scorer(settings), random.Random(config.seed)
+    rows = read_corpus(corpus_path(settings, config.data), replies=False)
+    comments = sorted({row["comment"] for row in (rows if config.whole else split_rows(rows)[0])})
+    if not comments:
+        raise UserError(
+            "The corpus's training split has no comment. Add more, or use the whole corpus."
+        )
+    start, inherited = None, []
+    if config.start_from:
+        start, manifest = scorer.library.adapter("finetuned", config.start_from)
+        inherited = manifest.comment_digests
+        if manifest.paper_prompt != config.paper_prompt:
+            raise UserError(
+                f"'{config.start_from}' was trained with another prompt. Change the paper-prompt option."
+            )
+    tokenizer = ChatTokenizer(model_folder(settings.generator))
+    queries = [
+        Query(
+            comment,
+            tokenizer.prompt(policy.training_chat(config, comment, dice.choice(list(STYLES)))),
+        )
+        for comment in comments
+    ]
+    model = policy.load_policy(settings, config, dropout=0.0, start=start)
+    train = train_ppo if config.algorithm == "ppo" else train_rloo
+    curve = train(
+        model, tokenizer, queries, outcome_reward(scorer, config), config, workspace, progress
+    )
+    if curve is not None:
+        counts = {
+            "comments": len(comments),
+            "sampled replies in each process": config.steps * config.batch_size,
+        }
+        policy.save_adapter(
+            model, f"rl_{config.outcome}", config, settings, comments, counts, curve, inherited
+        )

@@ -1,0 +1,1 @@
+"""The Admin tab, the export routes and the server."""

@@ -1,0 +1,29 @@
+"""Agreement outside a study: in everyday judgments, or in any file."""
+
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from admin import charts
+from admin.agreement import COEFFICIENTS, everyday_agreement, file_agreement
+from admin.ui.page import html, render, this_tab
+from counterspeech.accounts import Person
+from counterspeech.services import Services
+from counterspeech.ui.access import Guard
+
+
+def build(services: Services, guard: Guard) -> None:
+    tab = this_tab()
+    table, heat_map = html(), gr.Plot(show_label=False, visible=False)
+    ratings = gr.File(
+        label="Or a table of ratings: item, annotator and one column for each criterion", height=130
+    )
+
+    @guard.on([tab.select, ratings.change], "admin", [ratings], [table, heat_map])
+    def show_agreement(person: Person, path: str | None) -> tuple[str, Any]:
+        found = file_agreement(Path(path)) if path else everyday_agreement(services.db)
+        title = Path(path).name if path else "Everyday judgments of the same reply"
+        paired = any(figures["cohen_kappa"] for figures in found["criteria"].values())
+        chart = gr.update(value=charts.kappa_heat_map(found) if paired else None, visible=paired)
+        return render("agreement", agreement=found, coefficients=COEFFICIENTS, title=title), chart

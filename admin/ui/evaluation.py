@@ -1,0 +1,44 @@
+"""Finished evaluations: their tables and charts, and turning one into a study."""
+
+from typing import Any
+
+import gradio as gr
+
+from admin import charts
+from admin.evaluation import report
+from admin.ui.page import html, keep_choices_fresh, render, this_tab
+from admin.ui.studies import start_drafting
+from counterspeech.accounts import Person, enabled_names
+from counterspeech.services import Services
+from counterspeech.ui.access import Guard, tell
+
+
+def build(services: Services, guard: Guard) -> None:
+    tab = this_tab()
+    run = gr.Dropdown([], label="Evaluation", info="Start one under Jobs", allow_custom_value=True)
+    tables = html()
+    with gr.Column(visible=False) as extras:
+        with gr.Row():
+            by_k, by_diversity = gr.Plot(show_label=False), gr.Plot(show_label=False)
+        annotators = gr.Dropdown(
+            [], multiselect=True, label="Annotators for a study of these replies"
+        )
+        to_study = gr.Button("Turn these replies into a blind study")
+    keep_choices_fresh(guard, tab, run, lambda: report.list_runs(services.settings))
+    keep_choices_fresh(guard, tab, annotators, lambda: enabled_names(services.db))
+
+    @guard.on([run.change], "admin", [run], [tables, extras, by_k, by_diversity])
+    def show_run(person: Person, name: str) -> list[Any]:
+        results = report.load_results(services.settings, name)
+        page = render("run", name=name, tables=report.tables_html(services, results))
+        return [
+            page,
+            gr.update(visible=True),
+            charts.outcome_by_k(results),
+            charts.outcome_by_diversity(results),
+        ]
+
+    @guard.on([to_study.click], "admin", [run, annotators])
+    def make_study(person: Person, name: str, people: list[str]) -> None:
+        start_drafting(services, person, report.study_from_run(services, name, people or []))
+        tell("Created. Open it under Studies.")

@@ -1,0 +1,57 @@
+"""Trained models beside the active ones, with activation and rollback."""
+
+from typing import Any
+
+from admin.ui.page import render
+from counterspeech.accounts import Person
+from counterspeech.errors import UserError
+from counterspeech.models.library import SLOTS, Library
+from counterspeech.services import Services
+from counterspeech.ui.access import Guard
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+
+LAST_STEPS = 5
+
+
+def _summary(library: Library, slot: str, name: str) -> dict[str, Any]:
+    try:
+        manifest = library.manifest(slot, name)
+        card = (library.folder(slot, name) / "README.md").read_text(encoding="utf-8")
+    except (UserError, OSError) as error:
+        return {"name": name, "base": "", "figures": str(error), "card": ""}
+    figures = [
+        f"{head} macro F1 {f['model']['macro_f1']}"
+        for head, f in manifest.metrics.get("test", {}).items()
+    ]
+    if last := manifest.training.get("curve", [])[-LAST_STEPS:]:
+        shown = (
+            metric for metric in ("loss", "reward", "flag_rate", "distinct_2") if metric in last[-1]
+        )
+        figures += [
+            f"final {m.replace('_', ' ')} {sum(p[m] for p in last) / len(last):.3f}" for m in shown
+        ]
+    return {"name": name, "base": manifest.base_model, "figures": ", ".join(figures), "card": card}
+
+
+def build(services: Services, guard: Guard) -> None:
+    library = services.library
+
+    def show(person: Person, fields: Fields, message: str = "") -> Update:
+        slots = {
+            slot: [_summary(library, slot, name) for name in library.names(slot)] for slot in SLOTS
+        }
+        return Update(
+            render("models", slots=slots, active={slot: library.active(slot) for slot in SLOTS}),
+            message,
+        )
+
+    def activate(person: Person, fields: Fields) -> Update:
+        library.activate(fields["slot"], fields["name"])
+        return show(person, fields, "It is live from the next request.")
+
+    def roll_back(person: Person, fields: Fields) -> Update:
+        library.roll_back(fields.choice("slot", SLOTS))
+        return show(person, fields, "Rolled back.")
+
+    panel(guard, "admin", "models", {"show": show, "activate": activate, "roll_back": roll_back})

@@ -1,0 +1,73 @@
+"""Downloads. Gradio's file cache would serve them to any logged-in person who had the address."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+
+from admin import export
+from admin.evaluation import report
+from counterspeech.errors import Forbidden, UserError
+from counterspeech.services import Services
+from counterspeech.ui.access import Guard
+
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "jsonl": "application/jsonl",
+    "zip": "application/zip",
+    "html": "text/html",
+}
+
+
+def _download(name: str, format: str, make: Callable[[], bytes]) -> Response:
+    try:
+        if format not in MEDIA_TYPES:
+            raise UserError(f"The format must be one of: {', '.join(MEDIA_TYPES)}.")
+        content = make()
+    except UserError as error:
+        return Response(str(error), 400, media_type="text/plain")
+    headers = {
+        "content-disposition": f'attachment; filename="{name}.{format}"',
+        "cache-control": "no-store",
+    }
+    return Response(content, headers=headers, media_type=MEDIA_TYPES[format])
+
+
+def export_routes(services: Services) -> APIRouter:
+    db = services.db
+
+    def admin_only(request: Request) -> None:
+        try:
+            Guard(db).person(request, "admin")
+        except Forbidden as error:
+            raise HTTPException(403, str(error)) from error
+
+    router = APIRouter(prefix="/export", dependencies=[Depends(admin_only)])
+
+    @router.get("/comments")
+    def comments(format: str = "csv") -> Response:
+        return _download("comments", format, lambda: export.export_comments(db, format))
+
+    @router.get("/judgments")
+    def judgments(format: str = "csv", pseudonyms: bool = False) -> Response:
+        return _download(
+            "judgments", format, lambda: export.export_judgments(db, format, pseudonyms)
+        )
+
+    @router.get("/study")
+    def study(
+        study: int, format: str = "csv", unblinded: bool = False, pseudonyms: bool = False
+    ) -> Response:
+        name = f"study-{study}-{'unblinded' if unblinded else 'blind'}"
+        return _download(
+            name, format, lambda: export.export_study(db, study, format, unblinded, pseudonyms)
+        )
+
+    @router.get("/evaluation")
+    def evaluation(name: str, format: str = "html") -> Response:
+        if format == "csv":
+            return _download(
+                "evaluation", "csv", lambda: report.report_csv(services.settings, name)
+            )
+        return _download("evaluation", "html", lambda: report.report_html(services, name))
+
+    return router

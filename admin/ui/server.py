@@ -1,0 +1,82 @@
+"""The web server: the gate, the routes and the Gradio page, with the threads that run beside them."""
+
+import socket
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from admin.backup import home_to_itself
+from admin.jobs import Supervisor
+from counterspeech.errors import UserError
+from counterspeech.services import Services
+from counterspeech.settings import Settings, is_loopback
+from counterspeech.store.users import any_users
+from counterspeech.tables import MAX_BYTES
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+
+def create_app(services: Services) -> "FastAPI":
+    # Imported here, so that a port in use is reported before Gradio has spent its seconds loading.
+    import gradio as gr
+    from fastapi import FastAPI
+
+    from admin.ui import routes, tab
+    from counterspeech.ui.gate import Gate, login_routes
+    from counterspeech.ui.page import appearance, build_page
+
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    app.add_middleware(Gate, db=services.db)
+    app.include_router(login_routes(services.db))
+    app.include_router(routes.export_routes(services))
+    app.state.page = build_page(services, tab.build)
+    return gr.mount_gradio_app(
+        app,
+        app.state.page,
+        "/",
+        footer_links=[],
+        run_history=False,
+        max_file_size=MAX_BYTES,
+        ssr_mode=False,
+        enable_monitoring=False,
+        **appearance(),
+    )
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        reason = (error.strerror or "").partition(" (")[0]
+        raise UserError(
+            f"Cannot listen on {host}, port {port}: {reason}. Try another --port."
+        ) from error
+
+
+def run_server(settings: Settings, host: str, port: int) -> None:
+    import uvicorn
+
+    services = Services.open(settings)
+    if not is_loopback(host) and not any_users(services.db):
+        raise UserError(
+            f"Listening on {host} needs accounts, or anyone who could reach it would be an admin. "
+            "First run: counterspeech users add NAME --role admin"
+        )
+    with closing(_listen(host, port)) as listener, home_to_itself(settings.home):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        config = uvicorn.Config(
+            create_app(services), log_level="warning", timeout_graceful_shutdown=2
+        )
+        services.drafter.start()
+        Supervisor(services).start()
+        print(
+            f"Counterspeech is at http://{f'[{host}]' if ':' in host else host}:{port}",
+            file=sys.stderr,
+        )
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            services.drafter.stop()

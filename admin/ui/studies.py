@@ -1,0 +1,144 @@
+"""Running a study: its state, its annotators, its disagreements and its results."""
+
+from typing import Any
+
+import gradio as gr
+
+from admin import charts, jobs
+from admin.agreement import COEFFICIENTS
+from admin.studies import course
+from admin.studies.results import Findings, adjudicate
+from admin.tasks import StudyConfig
+from admin.ui.page import render
+from counterspeech.accounts import Person, enabled_names
+from counterspeech.criteria import CRITERIA
+from counterspeech.services import Services
+from counterspeech.store import studies
+from counterspeech.ui.access import Guard
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+
+
+def start_drafting(services: Services, person: Person, study_id: int) -> int:
+    name = studies.get_study(services.db, study_id)["name"]
+    return jobs.submit(services, StudyConfig(name=name, study=study_id), person.name)
+
+
+class StudyPanel:
+    def __init__(self, services: Services) -> None:
+        self._services, self._db = services, services.db
+
+    def _drafting(self, study_id: int) -> dict[str, Any]:
+        items = studies.list_items(self._db, study_id)
+        own = [
+            job
+            for job in jobs.current_jobs(self._services)
+            if job["config"].get("study") == study_id
+        ]
+        pairs = sum(item["kind"] == "pair" for item in items)
+        done = pairs - len(course.undrafted(items))
+        return {
+            "pairs": pairs,
+            "done": done,
+            "job": own[-1] if own else None,
+            "warnings": course.warnings(items),
+        }
+
+    def _dispute(self, findings: Findings, handle: str) -> dict[str, Any]:
+        every, unsettled = findings.disputes()
+        handle = handle if handle in every else next(iter(unsettled or every), "")
+        return {
+            "every": every,
+            "unsettled": unsettled,
+            "item": findings.dispute(handle) if handle else None,
+        }
+
+    def show(self, person: Person, fields: Fields, message: str = "") -> Update:
+        listed = studies.list_studies(self._db)
+        study = next(
+            (row for row in listed if str(row["id"]) == fields["study"]),
+            listed[0] if listed else None,
+        )
+        parts: dict[str, Any] = {}
+        if study and study["state"] == "draft":
+            parts["drafting"] = self._drafting(study["id"])
+        elif study:
+            findings = Findings(self._db, study["id"])
+            parts |= {"annotators": findings.progress(), "agreement": findings.agreement()}
+            if study["state"] == "closed":
+                parts["disputes"] = self._dispute(findings, fields["handle"])
+            if study["state"] == "unblinded":
+                parts["conclusions"] = findings.conclusions()
+        names = enabled_names(self._db)
+        return Update(
+            render(
+                "study",
+                studies=listed,
+                study=study,
+                people=names,
+                coefficients=COEFFICIENTS,
+                **parts,
+            ),
+            message,
+        )
+
+    def step(self, person: Person, fields: Fields) -> Update:
+        course.take_step(
+            self._services, fields.number("study"), fields.choice("step", course.STEPS)
+        )
+        return self.show(person, fields)
+
+    def draft(self, person: Person, fields: Fields) -> Update:
+        start_drafting(self._services, person, fields.number("study"))
+        return self.show(person, fields)
+
+    def delete(self, person: Person, fields: Fields) -> Update:
+        job = self._drafting(fields.number("study"))["job"]
+        if job and job["state"] in jobs.ACTIVE:
+            jobs.cancel(self._services, job["id"])
+        studies.delete_draft(self._db, fields.number("study"))
+        return self.show(person, fields, "Deleted.")
+
+    def reassign(self, person: Person, fields: Fields) -> Update:
+        moved = course.reassign(
+            self._services, fields.number("study"), fields["leaver"], fields["heir"]
+        )
+        return self.show(person, fields, moved)
+
+    def settle(self, person: Person, fields: Fields) -> Update:
+        answer = {
+            fields.choice("criterion", CRITERIA): fields.choice("answer", ("yes", "no")) == "yes"
+        }
+        adjudicate(self._db, fields.number("study"), person.name, fields["handle"], answer)
+        return self.show(person, fields, "Saved.")
+
+
+def build(services: Services, guard: Guard) -> None:
+    tab = StudyPanel(services)
+    names = ("show", "step", "draft", "delete", "reassign", "settle")
+    shown = panel(guard, "admin", "study", {name: getattr(tab, name) for name in names})
+    heat_map = gr.Plot(show_label=False, visible=False)
+    with gr.Row():
+        by_arm, by_classifier = (gr.Plot(show_label=False, visible=False) for _ in range(2))
+
+    @guard.on(
+        [shown.submit],
+        "admin",
+        outputs=[heat_map, by_arm, by_classifier],
+        event=True,
+        trigger_mode="always_last",
+    )
+    def draw_study(person: Person, sent: Fields) -> list[Any]:
+        figures: list[Any] = [None] * 3
+        if sent["state"] not in ("", "draft"):
+            findings = Findings(services.db, sent.number("study"))
+            agreement = findings.agreement()
+            if any(figures["cohen_kappa"] for figures in agreement["criteria"].values()):
+                figures[0] = charts.kappa_heat_map(agreement)
+            if findings.study["state"] == "unblinded":
+                found = findings.conclusions()
+                figures[1] = charts.by_criterion(found["arms"], "arm", "Share judged yes")
+                figures[2] = charts.by_criterion(
+                    found["classifiers"], "outcome", "AUC of each classifier's score"
+                )
+        return [gr.update(value=figure, visible=figure is not None) for figure in figures]

@@ -1,0 +1,111 @@
+"""Launching jobs, and watching them."""
+
+from typing import Any, Literal, get_args, get_origin
+
+import gradio as gr
+
+from admin import charts, jobs, tasks
+from admin.corpora import list_corpora
+from admin.evaluation.config import EvaluationConfig
+from admin.training.configs import ClassifierConfig, Config, LoraConfig, RlConfig
+from admin.ui.page import render
+from counterspeech.accounts import Person
+from counterspeech.services import Services
+from counterspeech.ui.access import Guard
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
+
+FORMS: dict[str, tuple[str, type[Config]]] = {
+    config.kind: (label, config)
+    for label, config in (
+        ("Fine-tune", LoraConfig),
+        ("Reinforcement learning", RlConfig),
+        ("Outcome classifier", ClassifierConfig),
+        ("Evaluation", EvaluationConfig),
+    )
+}
+FIRST_FIELDS = ("name", "data", "outcome", "only", "start_from", "methods", "comments", "algorithm")
+JOBS_SHOWN = 20
+
+
+def _choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    options = [choice for part in get_args(annotation) for choice in _choices(part)]
+    return ["", *options] if options else []
+
+
+def _form(services: Services, kind: str, paper: bool) -> str:
+    config = FORMS[kind][1]
+    known = {"data": list(list_corpora(services.settings))}
+    if config is RlConfig:
+        known["start_from"] = ["", *services.library.names("finetuned")]
+    fields = [
+        {
+            "name": name,
+            "value": config.paper.get(name, field.default) if paper else field.default,
+            "required": field.is_required(),
+            "choices": known.get(name, _choices(field.annotation) or None),
+            "help": field.description if name != "data" else "Add corpora under Data.",
+            "first": name in FIRST_FIELDS,
+        }
+        for name, field in config.model_fields.items()
+    ]
+    return render("job_form", forms=FORMS, kind=kind, config=config, paper=paper, fields=fields)
+
+
+class JobsPanel:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def _list(self, chosen: str) -> str:
+        listed = jobs.current_jobs(self._services)[::-1][:JOBS_SHOWN]
+        job = next(
+            (row for row in listed if str(row["id"]) == chosen), listed[0] if listed else None
+        )
+        log = jobs.log_tail(self._services, job["id"]) if job else ""
+        return render(
+            "jobs", jobs=listed, job=job, log=log, active=jobs.ACTIVE, resumable=jobs.RESUMABLE
+        )
+
+    def show(self, person: Person, fields: Fields) -> Update:
+        form = _form(self._services, LoraConfig.kind, paper=False)
+        return Update(render("training", form=form, jobs=self._list(fields["job"])))
+
+    def form(self, person: Person, fields: Fields) -> Update:
+        return Update(_form(self._services, fields.choice("kind", FORMS), bool(fields["preset"])))
+
+    def watch(self, person: Person, fields: Fields) -> Update:
+        return Update(self._list(fields["job"]))
+
+    def launch(self, person: Person, fields: Fields) -> Update:
+        config = tasks.KINDS[fields.choice("kind", FORMS)]
+        values: dict[str, Any] = {}
+        for name, field in config.model_fields.items():
+            typed = fields[f"option_{name}"].strip()
+            if typed or field.annotation is bool:
+                values[name] = bool(typed) if field.annotation is bool else typed
+        job_id = jobs.submit(self._services, config.checked(values), person.name)
+        return Update(self._list(str(job_id)), f"Job {job_id} is queued.")
+
+    def cancel(self, person: Person, fields: Fields) -> Update:
+        jobs.cancel(self._services, fields.number("job"))
+        return self.watch(person, fields)
+
+    def resume(self, person: Person, fields: Fields) -> Update:
+        jobs.resume(self._services, fields.number("job"))
+        return self.watch(person, fields)
+
+
+def build(services: Services, guard: Guard) -> None:
+    tab = JobsPanel(services)
+    names = ("show", "form", "watch", "launch", "cancel", "resume")
+    shown = panel(guard, "admin", "training", {name: getattr(tab, name) for name in names})
+    curves = gr.Plot(show_label=False, visible=False)
+
+    @guard.on([shown.submit], "admin", outputs=[curves], event=True, trigger_mode="always_last")
+    def draw_curves(person: Person, sent: Fields) -> Any:
+        points = jobs.curves(services, sent.number("job"))
+        return gr.update(
+            value=charts.training_curves(points) if points else None, visible=bool(points)
+        )
