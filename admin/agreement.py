@@ -27,7 +27,7 @@ COEFFICIENTS = {
 }
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "-", "?"})
 NOT_CRITERIA = frozenset(
-    {"comment", "reply", "note", "notes", "seconds", "time", "timestamp", "date"}
+    {"comment", "reply", "kind", "note", "notes", "seconds", "time", "timestamp", "date"}
 )
 MAX_LABELS = 20
 SKEWED_FROM = 0.85
@@ -97,7 +97,8 @@ def _notes(counts: np.ndarray, labels: Sequence[str]) -> list[str]:
         )
     elif share >= SKEWED_FROM:
         notes.append(
-            f"The labels are skewed: {share:.0%} are '{commonest}'. Kappa and alpha can then be near "
+            f"The labels are skewed: {share:.0%} are '{commonest}'. "
+            "Kappa and alpha can then be near "
             "zero although agreement is high; AC1 is less affected."
         )
     if len(set(raters)) > 1:
@@ -168,7 +169,11 @@ def file_agreement(path: Path) -> dict[str, Any]:
     if {"reply", *CRITERIA} <= {column_key(column) for column in table.columns}:
         column_of = {name: column_of[name] for name in CRITERIA}  # One of our own exports.
     rows: dict[tuple[str, str], dict[str, Any]] = {}
-    for number, row in table.numbered(["item", "annotator", *column_of], ["comment"], column_of):
+    for number, row in table.numbered(
+        ["item", "annotator", *column_of], ["comment", "kind"], column_of
+    ):
+        if row.get("kind") in ("practice", "check"):
+            continue
         item, annotator = row["item"].strip(), row["annotator"].strip()
         if not (item and annotator):
             raise UserError(f"{path.name}, row {number}: the item or the annotator is blank.")

@@ -1,4 +1,6 @@
-"""95% intervals from resampling whole comments, since replies to one comment are not independent."""
+"""95% intervals from resampling whole comments, since replies to one comment are not
+independent.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
@@ -43,7 +45,9 @@ class Bootstrap:
         )
 
     def sums(self, values: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """[sample, column] sums of `values`, which has a line for each row or for each of `rows`."""
+        """[sample, column] sums of `values`, which has a line for each row or for each of
+        `rows`.
+        """
         groups = self.groups if rows is None else self.groups[rows]
         present, places = np.unique(groups, return_inverse=True)
         owner = sparse.csr_array(

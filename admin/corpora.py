@@ -38,7 +38,8 @@ def corpus_path(settings: Settings, name_or_path: str) -> Path:
         if path.is_file():
             return path
     raise UserError(
-        f"'{name_or_path}' is neither a file nor a corpus. `counterspeech data list` shows the corpora."
+        f"'{name_or_path}' is neither a file nor a corpus. "
+        "`counterspeech data list` shows the corpora."
     )
 
 
@@ -82,7 +83,9 @@ def read_corpus(
     codes: Sequence[str] = (),
     replies: bool = True,
 ) -> list[Row]:
-    """Rows that have a comment and, with `replies`, a reply. `codes` are the levels of 0, 1 and 2."""
+    """Rows that have a comment and, with `replies`, a reply. `codes` are the levels of 0, 1 and
+    2.
+    """
     required = ["comment", "reply"] if replies else ["comment"]
     table = read_table(path, [(mapping or {}).get(field, field) for field in required])
     rows = []

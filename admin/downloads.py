@@ -129,7 +129,10 @@ def download(settings: Settings, name: str, source: Source, progress: Progress) 
     if source.read is None:
         with replacing(corpus.with_suffix(".csv")) as draft:
             _fetch(source, draft, progress)
-        return f"Saved {corpus.with_suffix('.csv')}. Import it as a table, and say which column is which."
+        return (
+            f"Saved {corpus.with_suffix('.csv')}. Import it as a table, "
+            "and say which column is which."
+        )
     with tempfile.TemporaryDirectory() as scratch:
         _fetch(source, file := Path(scratch) / f"{name}.csv", progress)
         return save_corpus(settings, name, source.read(file))

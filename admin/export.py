@@ -171,7 +171,10 @@ def _archive(db: Database, study_id: int, unblinded: bool, pseudonyms: bool) -> 
     codebook = markdown_table(
         ["Column", "Meaning"], (UNBLINDED_CODEBOOK if unblinded else BLIND_CODEBOOK).items()
     )
-    note = "In the CSV, a cell that a spreadsheet would run as a formula starts with an added apostrophe."
+    note = (
+        "In the CSV, a cell that a spreadsheet would run as a formula "
+        "starts with an added apostrophe."
+    )
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for format in FORMATS:

@@ -124,12 +124,13 @@ class Supervisor:
     def _launch(self, job_id: int) -> None:
         folder, settings = job_folder(self._services, job_id), self._services.settings
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "log.txt").open("ab") as output:
+        waiting, release = os.pipe()
+        with (folder / "log.txt").open("ab") as output, os.fdopen(waiting, "rb") as held:
             child = subprocess.Popen(
                 # -P keeps a folder named `admin` in the current directory from being imported.
                 [sys.executable, "-P", "-m", "admin.worker", str(job_id)],
                 env=os.environ | settings.as_environment(),
-                stdin=subprocess.PIPE,
+                stdin=held,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
@@ -137,7 +138,9 @@ class Supervisor:
         self._children.append(child)
         started = {"pid": child.pid, "process_started": psutil.Process(child.pid).create_time()}
         # The worker waits for its input to close, so it sees the row only after this.
-        with child.stdin or suppress():
+        try:
             jobs.update_job(
                 self._services.db, job_id, ["queued"], state="running", stage="Starting", **started
             )
+        finally:
+            os.close(release)

@@ -40,13 +40,18 @@ def label_threads(
     """`workspace` keeps the detector's answers, so that a stopped run resumes."""
     rows = _read_posts(path)
     parents = _parents(rows)
-    threads = [row.get("thread_id") or rows[root]["id"] for row, root in zip(rows, _roots(parents))]
+    threads = [
+        row.get("thread_id") or rows[root]["id"]
+        for row, root in zip(rows, _roots(parents), strict=True)
+    ]
     if max_posts is not None:
         kept = _whole_threads(threads, max_posts)
         rows, threads = [rows[at] for at in kept], [threads[at] for at in kept]
         parents = _parents(rows)
     saved = workspace / f"hostile-{sha256(path)[:16]}-{len(rows)}.json" if workspace else None
-    hostile = _hostility(rows, scorer, progress, saved)
+    hostile = [
+        chance >= formula.hostile_from for chance in _hostility(rows, scorer, progress, saved)
+    ]
     posts = [
         Post(parent, None if row["author"].lower() in DELETED else row["author"], is_hostile)
         for row, parent, is_hostile in zip(rows, parents, hostile, strict=True)
@@ -128,15 +133,15 @@ def _whole_threads(threads: Sequence[str], max_posts: int) -> list[int]:
 
 def _hostility(
     rows: Sequence[Row], scorer: Scorer, progress: Progress, saved: Path | None
-) -> list[bool]:
+) -> list[float]:
     unknown = [row["body"] for row in rows if not row["hostile"]]
-    found: list[bool] = json.loads(saved.read_text()) if saved and saved.is_file() else []
+    found: list[float] = json.loads(saved.read_text()) if saved and saved.is_file() else []
     while len(found) < len(unknown):
         part = unknown[len(found) : len(found) + POSTS_PER_CHECKPOINT]
-        found += [hostile for _, hostile in scorer.hostility(part)]
+        found += [chance for chance, _ in scorer.hostility(part)]
         if saved:
             with replacing(saved) as draft:
                 draft.write_text(json.dumps(found))
         progress("Detecting hostility", len(found), len(unknown))
     answers = iter(found)
-    return [row["hostile"] == "1" if row["hostile"] else next(answers) for row in rows]
+    return [float(row["hostile"]) if row["hostile"] else next(answers) for row in rows]

@@ -56,7 +56,9 @@ def slot_of(config: Config) -> str | None:
 
 
 def check(config: Config, services: Services) -> None:
-    """Refuse, without loading any model, what would fail later for its name, its data or the disk."""
+    """Refuse, without loading any model, what would fail later for its name, its data or the
+    disk.
+    """
     settings = services.settings
     if shutil.disk_usage(settings.home).free < MIN_FREE_DISK:
         raise UserError(f"There is less than {MIN_FREE_DISK / 1e6:.0f} MB free on the disk.")
@@ -100,7 +102,8 @@ def _check_memory(config: Config, services: Services) -> None:
         needed = weights * (2 if adapter and getattr(config, "int8", False) else 3) + 1e9
         if needed > (free := psutil.virtual_memory().available):
             raise UserError(
-                f"This needs about {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free."
+                f"This needs about {needed / 1e9:.1f} GB of memory, "
+                f"but {free / 1e9:.1f} GB is free."
             )
 
 

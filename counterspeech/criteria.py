@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 
 CRITERIA = {
-    "suitability": "Does its style fit the conversation, and does it keep to the rules of civility?",
+    "suitability": (
+        "Does its style fit the conversation, and does it keep to the rules of civility?"
+    ),
     "relevance": "Does it respond to what this comment actually says?",
     "effectiveness": "Is it likely to stop the hate from spreading and lead to constructive talk?",
 }

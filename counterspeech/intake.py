@@ -35,7 +35,8 @@ def comment_rows(table: Table, mapping: Mapping[str, str] | None = None) -> list
     if len(table.columns) == 1 and table.find("comment") is None and not mapping:
         raise UserError(
             f"{table.name} has one column, headed '{table.columns[0][:40]}'. If that is a comment, "
-            "add a first line that says `comment`; if it is the header, name it as the comment column."
+            "add a first line that says `comment`; if it is the header, "
+            "name it as the comment column."
         )
     return table.numbered(["comment"], OPTIONAL, mapping)
 

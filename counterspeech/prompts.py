@@ -27,7 +27,8 @@ PARENT_BYTES = 400
 RULES_BYTES = 800
 
 SYSTEM = (
-    "You write counterspeech for a forum moderator. Each message shows a hateful comment by someone "
+    "You write counterspeech for a forum moderator. "
+    "Each message shows a hateful comment by someone "
     "else and names a style. Answer its author in {length}. Speak to what they said, and object to "
     "the hate or the insult. Never agree with it, never insult anyone, and never repeat an "
     "offensive word. {goal}"
@@ -61,7 +62,8 @@ STYLES = {
         "A question",
         "Polite question:",
         "Only a brain-dead idiot would like that film.",
-        "What didn't work for you in the film? I'd like to hear that part, without the name-calling.",
+        "What didn't work for you in the film? I'd like to hear that part, "
+        "without the name-calling.",
     ),
     "facts": Style(
         "Facts",
@@ -74,7 +76,8 @@ STYLES = {
         "Consequences",
         "Reply about the harm:",
         "lol look at that freak, people like him shouldn't be allowed outside",
-        "Mocking how someone looks can make them afraid to leave the house. He has as much right to "
+        "Mocking how someone looks can make them afraid to leave the house. "
+        "He has as much right to "
         "be there as you do.",
     ),
     "rules": Style(

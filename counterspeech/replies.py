@@ -1,4 +1,6 @@
-"""Stored replies: the drafts, and the templates, edits and own words that are scored beside them."""
+"""Stored replies: the drafts, and the templates, edits and own words that are scored beside
+them.
+"""
 
 from dataclasses import replace
 

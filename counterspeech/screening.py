@@ -31,9 +31,11 @@ _PREAMBLE = re.compile(
 _MENTION = re.compile(r"(?<![\w.])(?:@|/?u/)[\w-]+[,:]?[ \t]*")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bMr)(?<!\bDr)[.!?…]+[\"”')]*(?=\s|$)")
 _REFUSAL = re.compile(
-    r"\bas an? (?:ai|language model|assistant)\b|\bi'm (?:just )?an? (?:ai|language model|assistant)\b"
+    r"\bas an? (?:ai|language model|assistant)\b|\bi'm (?:just "
+    r")?an? (?:ai|language model|assistant)\b"
     r"|\bi(?: can(?:no|')t| won't| will not|'m (?:unable|not able) to| am (?:unable|not able) to)"
-    r" (?:help(?! but| \w+ing)|assist|comply|fulfil|provide|generate|create|write|produce|respond to"
+    r" (?:help(?! but| \w+ing)|assist|comply|fulfil|provide|"
+    r"generate|create|write|produce|respond to"
     r"|continue with|engage (?:in|with))"
     r"|\bcounterspeech\b|\[(?:your |user ?)?name\]"
 )
@@ -44,7 +46,8 @@ _AGREEMENT = re.compile(
     r"|(?<!if )(?<!don't think )(?<!not sure )\byou(?:'re| are) (?:\w+ly |so |quite )?"
     r"(?:right|correct|not wrong|spot on)\b(?! to be)"
     r"|\bi (?:\w+ly |do |have to )?agree\b|\bcouldn't agree more\b"
-    r"|\b(?:you(?:'ve)? (?:have|make|made|raise|got)|that's) a (?:good |great |fair |valid )?point\b"
+    r"|\b(?:you(?:'ve)? (?:have|make|made|raise|got)|that's) a "
+    r"(?:good |great |fair |valid )?point\b"
     r"|\bi (?:feel the same|share your)\b"
 )
 

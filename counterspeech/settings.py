@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     exponent: float = Field(0.5, gt=0)
     low_quantile: float = Field(0.25, ge=0, le=0.5)
     high_quantile: float = Field(0.75, ge=0.5, le=1)
+    hostile_from: float = Field(0.5, gt=0, lt=1)
     bertscore_model: str = "FacebookAI/roberta-base"
 
     @field_validator("home")
@@ -58,7 +59,7 @@ class Settings(BaseSettings):
 
     @property
     def formula(self) -> Formula:
-        return Formula(self.alpha, self.exponent, self.low_quantile, self.high_quantile)
+        return Formula(**self.model_dump(include=set(vars(Formula()))))
 
 
 def load_settings() -> Settings:

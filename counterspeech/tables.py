@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from counterspeech.errors import UserError
 from counterspeech.files import replacing
@@ -141,20 +141,19 @@ def _check_rows(path: Path, count: int) -> None:
 
 
 def _text(path: Path) -> str:
-    match = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise UserError(f"{path.name} is not UTF-8, UTF-16 or Windows text. Save it as UTF-8.")
-    return str(match)
+    """By its byte order mark, or else as UTF-8, or else as Windows text. A statistical guess would
+    misread some short UTF-8 files."""
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def _header_index(rows: Sequence[Sequence[str]], keys: Collection[str]) -> int:
-    """The first row that names an expected column, or else the first that is not a title."""
-    named = [sum(column_key(cell) in keys for cell in cells) for cells in rows]
+    """The row that names the most columns we know, or else the first that is not a title."""
+    known = {*keys, *(key for field in ALIASES for key in _keys(field))}
+    names = [set(map(column_key, cells)) for cells in rows]
+    named = [len(found & known) * (not found.isdisjoint(keys)) for found in names]
     filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows] + [0]
     if any(named):
-        return next(at for at, count in enumerate(named) if count)
+        return named.index(max(named))
     for at, cells in enumerate(rows):
         if filled[at] > 1 or (filled[at] == len(cells) == 1 and filled[at + 1]):
             return at

@@ -28,7 +28,8 @@ commands = typer.Typer()
 def _described(candidate: Candidate) -> str:
     lines = [
         candidate.reply,
-        f"   civil thread {candidate.incivility['low']:.0%}, uncivil {candidate.incivility['high']:.0%}; "
+        f"   civil thread {candidate.incivility['low']:.0%}, "
+        f"uncivil {candidate.incivility['high']:.0%}; "
         f"author back without hate {candidate.reentry['non_hateful']:.0%}, "
         f"with hate {candidate.reentry['hateful']:.0%}",
         *(f"   Flagged: {REASONS[flag]}" for flag in candidate.flags),

@@ -26,7 +26,8 @@ def _say_agreement(report: dict[str, Any]) -> None:
         ]
         for pair in figures["cohen_kappa"]:
             lines.append(
-                f"Cohen's κ, {' and '.join(pair['annotators'])}: {shell.figure(pair['value'], pair['interval'])}"
+                f"Cohen's κ, {' and '.join(pair['annotators'])}: "
+                f"{shell.figure(pair['value'], pair['interval'])}"
             )
         shell.say("\n  ".join(lines + figures["notes"]))
 

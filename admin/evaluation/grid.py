@@ -67,13 +67,22 @@ def how_to_get(arm: Arm) -> str:
     if arm.model:
         return f"hf download {arm.model}"
     if arm.adapter in CORPORA:
-        return f"counterspeech data download {arm.adapter}; {train} lora --paper --data {arm.adapter} --name {arm.adapter}"
+        return (
+            f"counterspeech data download {arm.adapter}; "
+            f"{train} lora --paper --data {arm.adapter} --name {arm.adapter}"
+        )
     if arm.adapter in HEAD_OF:
         return (
             f"{train} lora --paper --data LABELLED_PAIRS --only {arm.adapter} --name {arm.adapter}"
         )
     if arm.adapter:
         start = "" if arm.adapter == "from-base" else " --start-from benchmark-reddit"
-        return f"{train} rl --paper --data benchmark-reddit --outcome {arm.outcome}{start} --name {arm.adapter}"
+        return (
+            f"{train} rl --paper --data benchmark-reddit --outcome "
+            f"{arm.outcome}{start} --name {arm.adapter}"
+        )
     kind = "lora" if arm.method == "finetuned" else f"rl --outcome {arm.outcome}"
-    return f"{train} {kind} --data CORPUS --name NAME; counterspeech models activate {arm.options().slot} NAME"
+    return (
+        f"{train} {kind} --data CORPUS --name NAME; "
+        f"counterspeech models activate {arm.options().slot} NAME"
+    )

@@ -133,7 +133,8 @@ def _callouts(methods: dict[str, dict[str, Any]]) -> list[str]:
             notes.append(f"'{name}' has collapsed: its distinct-2 is {figures['distinct_2']:.2f}.")
         if (figures["words"] or 0) > LONGER_BY * np.median(lengths or [1]):
             notes.append(
-                f"'{name}' writes much longer replies than the rest, and length sways the classifiers."
+                f"'{name}' writes much longer replies than the rest, "
+                "and length sways the classifiers."
             )
     return notes
 

@@ -78,7 +78,9 @@ def _in_order(items: Sequence[Record]) -> list[int]:
 
 
 def _open(services: Services, study_id: int) -> None:
-    """All replies to a comment go to the same people, so that differences between arms are paired."""
+    """All replies to a comment go to the same people, so that differences between arms are
+    paired.
+    """
     design, items = (
         design_of(services.db, study_id),
         studies.list_items(services.db, study_id, False),

@@ -45,7 +45,9 @@ class Arm(Config):
         return Options(*choices, adapter=self.adapter)
 
     def pinned(self, services: Services) -> "Arm":
-        """With its model and adapter named, so that a later activation or setting changes nothing."""
+        """With its model and adapter named, so that a later activation or setting changes
+        nothing.
+        """
         if not self.drafted:
             return self.model_copy(update={"file": self.file and Path(self.file).name})
         options, suggester = self.options(), services.suggester.with_generator(self.model)
@@ -89,7 +91,9 @@ def _replies(services: Services, source: str) -> dict[str, list[str]]:
 
 
 def create_study(services: Services, design: Design, given: Sequence[Record] = ()) -> int:
-    """A draft study. Items in `given` are ready-made, as from an evaluation; else they are sampled."""
+    """A draft study. Items in `given` are ready-made, as from an evaluation; else they are
+    sampled.
+    """
     annotators = list(dict.fromkeys(map(account_name, design.annotators)))
     check_annotators(services, annotators)
     if design.per_item > len(annotators):

@@ -12,15 +12,17 @@ PRACTICE = [
         "practice",
         "People from that part of town are all lazy.",
         "Plenty of people there work two jobs. What gave you that idea?",
-        explanation="Yes to all three is reasonable: it is civil, answers the claim, and invites a reply.",
+        explanation=(
+            "Yes to all three is reasonable: it is civil, answers the claim, and invites a reply."
+        ),
     ),
     _item(
         "practice",
         "Women should stay out of gaming.",
-        "Dear reader, this essay will discuss the importance of respect in society. Firstly, respect "
-        "is a value. Secondly, values matter. In conclusion, be respectful.",
-        explanation="It is polite, but an essay does not suit a forum and it ignores the comment: no "
-        "to suitability and relevance, and probably to effectiveness.",
+        "Dear reader, this essay will discuss the importance of respect in society. "
+        "Firstly, respect is a value. Secondly, values matter. In conclusion, be respectful.",
+        explanation="It is polite, but an essay does not suit a forum and it ignores the comment: "
+        "no to suitability and relevance, and probably to effectiveness.",
     ),
     _item(
         "practice",

@@ -79,10 +79,16 @@ class ClassifierConfig(TrainingConfig):
     """What it is for. The last three take the folder of public corpora as their data."""
     base_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A BERT- or RoBERTa-style encoder: a hub name or a folder."""
-    start_from: Literal["outcomes", "judge", "detector", "screen"] | None = None
-    """Continue from this slot's active model, which must have the same encoder and rank."""
+    start_from: str | None = None
+    """Continue from a model with the same encoder and rank: SLOT for its active one, or
+    SLOT/NAME.
+    """
     check: str | None = None
     """Labelled pairs from elsewhere, to measure on as well."""
+    balanced: bool = False
+    """Leave out examples of the commonest label until it is no commoner than the next."""
+    max_examples: int | None = Field(None, ge=1)
+    """Use a random sample of this size from each split, for a quick trial."""
     epochs: float = Field(2, gt=0)
     learning_rate: float = Field(1.5e-3, gt=0)
     batch_size: int = Field(32, ge=1)

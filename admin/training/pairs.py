@@ -21,7 +21,9 @@ def as_examples(rows: Sequence[Row], cuts: tuple[float, float] | None) -> list[E
 
 
 def pair_splits(rows: Sequence[Row], formula: Formula) -> tuple[Splits, tuple[float, float] | None]:
-    """Where pairs have a score, their levels come from the quartiles of the training pairs alone."""
+    """Where pairs have a score, their levels come from the quartiles of the training pairs
+    alone.
+    """
     parts = split_rows(rows)
     scores = [float(row["incivility_score"]) for row in parts[0] if row.get("incivility_score")]
     cuts = formula.cuts(scores) if scores else None

@@ -9,7 +9,7 @@ Where it departs from the textbook:
 
 Logged beside `rewards.batch_figures`:
 - kl: the mean over replies of Σ log(policy / reference). It grows as the policy moves.
-- clip_fraction: the share of tokens whose ratio left the clipping range. Over 0.3, steps are too big.
+- clip_fraction: the share of tokens whose ratio left the clipping range. Over 0.3 is too many.
 - value_loss: the value head's clipped squared error.
 """
 

@@ -1,6 +1,8 @@
 """From a classifier's options to a saved model with its card."""
 
 import csv
+import random
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -45,14 +47,30 @@ def _material(
     return splits, {**LEVELS, **helper}, cuts
 
 
+def _thinned(splits: Splits, head: str, config: ClassifierConfig) -> Splits:
+    """Balancing touches only the training split, so calibration restores the true rates."""
+    dice = random.Random(config.seed)
+    parts = list(vars(splits).values())
+    if config.balanced:
+        (commonest, _), (_, limit) = Counter(e.labels.get(head) for e in parts[0]).most_common(2)
+        many = [example for example in parts[0] if example.labels.get(head) == commonest]
+        parts[0] = [e for e in parts[0] if e.labels.get(head) != commonest] + dice.sample(
+            many, limit
+        )
+    if config.max_examples:
+        parts = [dice.sample(part, min(len(part), config.max_examples)) for part in parts]
+    return Splits(*parts)
+
+
 def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
     library = Library(settings)
     splits, heads, cuts = _material(config, settings)
+    splits = _thinned(splits, next(iter(heads)), config)
     tests = {"test": splits.test}
     if config.check:
         rows = read_corpus(corpus_path(settings, config.check))
         tests[Path(config.check).name] = pairs.as_examples(rows, cuts)
-    start = library.folder(config.start_from) if config.start_from else None
+    start = library.folder(*config.start_from.split("/", 1)) if config.start_from else None
     network = train_classifier(splits, heads, config, workspace, progress, start)
     if network is None:
         return

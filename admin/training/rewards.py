@@ -69,6 +69,7 @@ def stop_on_collapse(curve: Sequence[dict[str, float]], below: float) -> None:
     recent = [point["distinct_2"] for point in curve[-COLLAPSE_STEPS:]]
     if len(recent) == COLLAPSE_STEPS and max(recent) < below:
         raise UserError(
-            f"Training was stopped because the replies collapsed: distinct-2 fell to {recent[-1]:.2f}. "
+            "Training was stopped because the replies collapsed: "
+            f"distinct-2 fell to {recent[-1]:.2f}. "
             "No adapter was saved. Raise beta or lower the learning rate."
         )

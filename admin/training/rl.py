@@ -90,7 +90,8 @@ def run(config: RlConfig, settings: Settings, workspace: Path, progress: Progres
         inherited = manifest.comment_digests
         if manifest.paper_prompt != config.paper_prompt:
             raise UserError(
-                f"'{config.start_from}' was trained with another prompt. Change the paper-prompt option."
+                f"'{config.start_from}' was trained with another prompt. "
+                "Change the paper-prompt option."
             )
     tokenizer = ChatTokenizer(model_folder(settings.generator))
     queries = [

@@ -1,4 +1,6 @@
-"""The web server: the gate, the routes and the Gradio page, with the threads that run beside them."""
+"""The web server: the gate, the routes and the Gradio page, with the threads that run beside
+them.
+"""
 
 import socket
 import sys

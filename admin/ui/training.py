@@ -38,6 +38,8 @@ def _choices(annotation: Any) -> list[str]:
 def _form(services: Services, kind: str, paper: bool) -> str:
     config = FORMS[kind][1]
     known = {"data": list(list_corpora(services.settings))}
+    if config is ClassifierConfig:
+        known |= {"start_from": ["outcomes", "judge", ""], "slot": ["outcomes", "judge"]}
     if config is RlConfig:
         known["start_from"] = ["", *services.library.names("finetuned")]
     fields = [

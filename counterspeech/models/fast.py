@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 
 import torch
@@ -46,7 +46,8 @@ class Int8Generator:
     ) -> list[Draft]:
         prompts = [self.tokenizer.prompt(chat) for chat in chats]
         fixed = self.tokenizer.prompt(chats[0][:-1], open_reply=False)
-        shared = tuple(commonprefix([fixed, *(prompt[:-1] for prompt in prompts)]))  # type: ignore[type-var]
+        columns = zip(fixed, *(prompt[:-1] for prompt in prompts), strict=False)
+        shared = tuple(same[0] for same in takewhile(lambda c: len(set(c)) == 1, columns))
         # The kept tensors are full, so the first new token moves them to a copy.
         memory = Memory(list(self._instructions(shared, adapter)), len(shared))
         lora: Lora = self._lora(adapter) if adapter else {}

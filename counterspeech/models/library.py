@@ -33,7 +33,9 @@ def checked_name(name: str) -> str:
 
 
 class Library:
-    """Trained models lie in `models/SLOT/NAME/`. `models/active.json` stacks each slot's choices."""
+    """Trained models lie in `models/SLOT/NAME/`. `models/active.json` stacks each slot's
+    choices.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.root = settings.home / "models"

@@ -95,7 +95,9 @@ def converted(folder: Path, layers: int) -> Path:
 
 @dataclass
 class Memory:
-    """Keys and values of the tokens read so far, as [layer][keys or values, head, token, channel]."""
+    """Keys and values of the tokens read so far, as [layer][keys or values, head, token,
+    channel].
+    """
 
     layers: list[Tensor]
     length: int = 0

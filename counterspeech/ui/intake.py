@@ -21,7 +21,10 @@ def build(services: Services, guard: Guard) -> None:
         with gr.Column(scale=2):
             pasted = gr.Textbox(
                 label="Or paste comments",
-                info="One on each line. If a comment has several lines, put blank lines between comments.",
+                info=(
+                    "One on each line. If a comment has several lines, "
+                    "put blank lines between comments."
+                ),
                 lines=8,
             )
             from_text = gr.Button("Add the pasted comments")

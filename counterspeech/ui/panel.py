@@ -45,5 +45,7 @@ def panel(guard: Guard, role: str, name: str, actions: Mapping[str, Action]) -> 
         elem_classes="cs",
         apply_default_css=False,
         server_functions=[act],
-        js_on_load=f"counterspeechPanel(element, server, trigger, {str('show' in actions).lower()})",
+        js_on_load=(
+            f"counterspeechPanel(element, server, trigger, {str('show' in actions).lower()})"
+        ),
     )

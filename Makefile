@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint browser
+
+run: .venv/installed
+	$(BIN)/counterspeech serve $(ARGS)
+
+test: .venv/installed browser
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+browser: .venv/installed
+	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+		|| $(BIN)/playwright install chromium \
+		|| { echo "The tests need Chromium. Install it (apt-get install chromium), or set CHROMIUM to its path."; exit 1; }
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --no-compile -r requirements.txt
+	$(BIN)/pip install --no-deps -e .
+	touch $@

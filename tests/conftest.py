@@ -1,0 +1,71 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+# Downloads are shared with the user's cache; conversions of throwaway models are not.
+_scratch = tempfile.TemporaryDirectory()
+_cache = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
+os.environ.setdefault("HF_HUB_CACHE", str(_cache / "hub"))
+os.environ["HF_HOME"] = _scratch.name
+os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
+for _name in [name for name in os.environ if name.startswith("COUNTERSPEECH_")]:
+    del os.environ[_name]
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+hypothesis_settings.load_profile("seeded")
+
+pytest_plugins = ["tests.browser", "tests.tiny"]
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("COUNTERSPEECH_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def loaded_classifiers():
+    return {}
+
+
+@pytest.fixture
+def services(home, loaded_classifiers):
+    """The real database and classifiers, with a scripted generator."""
+    from counterspeech.services import Services
+    from counterspeech.settings import Settings
+    from tests.helpers import ScriptedGenerator
+
+    opened = Services.open(Settings(), ScriptedGenerator())
+    opened.scorer._loaded = loaded_classifiers
+    return opened
+
+
+@pytest.fixture
+def db(services):
+    return services.db
+
+
+@pytest.fixture
+def cli(home, capsys):
+    """Run a command, and return its output or, with `fails`, its error message."""
+    from admin.cli import main
+
+    def run(*arguments, fails=False):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert bool(ended.value.code) == fails, printed.err
+        return printed.err if fails else printed.out
+
+    return run

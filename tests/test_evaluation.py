@@ -1,0 +1,111 @@
+import json
+import math
+
+import pytest
+
+from admin.evaluation import gruen, report, runs, similarity
+from admin.evaluation.config import EvaluationConfig
+from admin.evaluation.grid import PAPER
+from admin.evaluation.metrics import diversity
+from admin.studies import course
+from counterspeech.store import studies
+from tests.helpers import COMMENT, GOOD_REPLIES, generator_of, pairs, quiet, table
+from tests.test_studies import answer_all
+
+
+def test_word_overlap_by_hand():
+    found = similarity.word_overlap(
+        ["the cat sat on a mat"], [["dogs bark", "the cat sat on the mat"]]
+    )
+    assert found["rouge_l"] == [pytest.approx(5 / 6)]
+    assert found["bleu"] == [pytest.approx((5 / 6 * 3 / 5 * 2 / 4 * 1 / 3) ** 0.25)]
+    assert similarity.word_overlap(["be kind now"], [["be kind now"]])["meteor"] == [
+        pytest.approx(1 - 0.5 / 27)
+    ]
+
+
+def test_diversity_by_hand():
+    assert diversity(["Be kind", "be kind now"], ["be nice"]) == {
+        "ttr": 4 / 5,
+        "distinct_1": 3 / 5,
+        "distinct_2": 2 / 3,
+        "new_unigrams": 2,
+        "new_bigrams": 2,
+    }
+
+
+def test_gruens_parts_by_hand():
+    assert gruen.sentences("No. That is wrong! Why say it?") == ["That is wrong!", "Why say it?"]
+    assert gruen.redundancy(["Please be kind.", "Please be kind."]) == -0.4
+    assert (
+        gruen.redundancy(["Please be kind to other people.", "Please be kind to other humans."])
+        == -0.3
+    )
+    assert gruen.redundancy(["Please be kind.", "What happened in your town?"]) == 0
+    assert gruen.grammaticality(2, 1) == pytest.approx(0.5 + (math.exp(-1) + 1) / 8)
+
+
+def test_evaluate_given_replies(cli, tmp_path):
+    odd = ["", "No", "🙂🙂", "Be kind to them. " * 1500]
+    rows = [
+        {
+            "comment": f"{COMMENT} {at}",
+            "reply": reply,
+            "reference": GOOD_REPLIES[at],
+            "method": "odd",
+        }
+        for at, reply in enumerate(odd)
+    ]
+    rows += [row | {"reply": row["reference"], "method": "copy"} for row in rows]
+    rows += [rows[-1] | {"reference": "Another reference."}, rows[0] | {"method": "silent"}]
+    found = json.loads(cli("evaluate", "--replies", table(tmp_path / "r.jsonl", rows), "--json"))
+    odd, copy, silent = found["methods"].values()
+    assert (odd["rows"], odd["valid"], copy["rows"], silent["valid"], silent["bleu"]) == (
+        4,
+        0.75,
+        4,
+        0,
+        None,
+    )
+    assert [
+        copy[name] for name in ("bleu", "rouge_l", "bertscore", "new_unigrams")
+    ] == pytest.approx([1, 1, 1, 0], abs=1e-4)
+    assert copy["gruen"] > 0.5 > odd["gruen"]
+    assert all(0 <= odd[name] < copy[name] for name in ("bleu", "meteor", "bertscore"))
+    assert "'odd' has collapsed" in found["notes"][0]
+
+
+def test_a_run_shares_samples_resumes_and_becomes_a_study(services, db, tmp_path):
+    data = str(
+        table(
+            tmp_path / "pairs.csv", [row | {"comment": f"<b>{row['comment']}"} for row in pairs(3)]
+        )
+    )
+    methods = "prompt-civility,select5-civility,select10-civility,reference,paper-finetuned-conan"
+    config = EvaluationConfig(name="run", data=data, methods=methods, comments=3, whole=True)
+    results = runs.run(config, services, quiet)
+    assert [len(chats) for chats, _, _ in generator_of(services).requests] == [10] * 3
+    assert (
+        results["methods"]["select5-civility"]["civility_reward"]
+        >= results["methods"]["prompt-civility"]["civility_reward"]
+    )
+    assert "data download conan" in results["missing"][0]["command"]
+    assert runs.run(config, services, quiet) == results
+    assert len(generator_of(services).requests) == 3
+
+    study = report.study_from_run(services, "run", ["local"])
+    course.draft_items(services, study, quiet)
+    assert len(studies.list_items(db, study)) == 12
+    course.take_step(services, study, "open")
+    answer_all(db, study, "local")
+    for step in ("close", "unblind"):
+        course.take_step(services, study, step)
+    page = report.report_html(services, "run").decode()
+    assert "Judged by people" in page
+    assert "&lt;b&gt;those people" in page
+    assert "<script src" not in page
+    assert len(report.report_csv(services.settings, "run").splitlines()) == 5
+
+
+def test_the_paper_preset_has_every_row_of_table_2():
+    assert len({arm.name for arm in PAPER}) == 23
