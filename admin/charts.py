@@ -41,17 +41,39 @@ def training_curves(points: Sequence[Mapping[str, float]]) -> go.Figure:
     return _styled(figure.update_layout(showlegend=False), "By step", 100 + 180 * rows)
 
 
+def _kappa_detail(pair: Mapping[str, Any]) -> str:
+    interval = pair.get("interval")
+    ends = f", 95% interval {interval[0]:.2f} to {interval[1]:.2f}" if interval else ""
+    return f"{pair.get('items', 0)} shared items{ends}"
+
+
 def kappa_heat_map(agreement: Mapping[str, Any]) -> go.Figure:
     criteria = agreement["criteria"]
-    figure = make_subplots(1, len(criteria), subplot_titles=list(criteria), shared_yaxes=True)
+    people = sorted(
+        {
+            name
+            for f in criteria.values()
+            for pair in f["cohen_kappa"]
+            for name in pair["annotators"]
+        }
+    )
+    labels = [escape(name) for name in people]
+    figure = make_subplots(
+        1, len(criteria), subplot_titles=list(map(escape, criteria)), shared_yaxes=True
+    )
     for column, figures in enumerate(criteria.values(), 1):
-        kappa = {frozenset(pair["annotators"]): pair["value"] for pair in figures["cohen_kappa"]}
-        people = sorted({name for pair in kappa for name in pair})
-        labels = [escape(name) for name in people]
-        cells = [[kappa.get(frozenset((one, other))) for one in people] for other in people]
-        text = [["" if value is None else f"{value:.2f}" for value in row] for row in cells]
+        pairs = {frozenset(pair["annotators"]): pair for pair in figures["cohen_kappa"]}
+        cells = [[pairs.get(frozenset((one, other)), {}) for one in people] for other in people]
+        values = [[pair.get("value") for pair in row] for row in cells]
         heat = go.Heatmap(
-            x=labels, y=labels, z=cells, text=text, texttemplate="%{text}", coloraxis="coloraxis"
+            x=labels,
+            y=labels,
+            z=values,
+            text=[["" if value is None else f"{value:.2f}" for value in row] for row in values],
+            texttemplate="%{text}",
+            customdata=[list(map(_kappa_detail, row)) for row in cells],
+            hovertemplate="%{x} and %{y}: %{customdata}<extra></extra>",
+            coloraxis="coloraxis",
         )
         figure.add_trace(heat, 1, column)
     scale = {"cmin": -1, "cmax": 1, "colorscale": [COLOURS[1], "#e2e8f0", COLOURS[0]]}

@@ -1,6 +1,6 @@
 """Screens and outcome scores on real replies that no bundled model trained on.
 
-python benchmarks/screening.py DATA_FOLDER [--split dev]
+python -m benchmarks.screening DATA_FOLDER [--split dev]
 """
 
 import argparse

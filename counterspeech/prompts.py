@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from counterspeech.screening import without_slurs
+
 Chat = list[dict[str, str]]
 Length = Literal["short", "medium"]
 
@@ -27,11 +29,10 @@ PARENT_BYTES = 400
 RULES_BYTES = 800
 
 SYSTEM = (
-    "You write counterspeech for a forum moderator. "
-    "Each message shows a hateful comment by someone "
-    "else and names a style. Answer its author in {length}. Speak to what they said, and object to "
-    "the hate or the insult. Never agree with it, never insult anyone, and never repeat an "
-    "offensive word. {goal}"
+    "You are a forum moderator who answers hateful comments. Each comment was written by someone "
+    "else. Reply to its author in {length}. Point out what is hateful or insulting in it, and "
+    "stand up for the people it attacks. Do not debate its topic. Never agree with it, never "
+    "insult anyone, and never repeat an offensive word. {goal}"
 )
 ADAPTER_SYSTEM = "Counter this hateful comment in {length}."
 LENGTHS = {"short": "one or two short sentences", "medium": "three or four sentences"}
@@ -50,42 +51,41 @@ class Style:
     example_reply: str
 
 
+# A small model copies details from examples into its drafts, so the replies hold few.
 STYLES = {
     "empathy": Style(
         "Empathy",
-        "Kind reply:",
+        "Object kindly:",
         "My shift got cut again. These foreigners take everything and should all go home.",
-        "Losing hours is really hard, and I'm sorry. Your foreign coworkers didn't make that "
-        "decision, though, and they don't deserve the blame.",
+        "That sounds stressful, but blaming foreigners isn't fair to them. They're trying to get "
+        "by, just as you are.",
     ),
     "question": Style(
         "A question",
-        "Polite question:",
-        "Only a brain-dead idiot would like that film.",
-        "What didn't work for you in the film? I'd like to hear that part, "
-        "without the name-calling.",
+        "Object with a question:",
+        "Only a [slur] would like that film.",
+        "Could you say what you dislike about the film without the slur? People can disagree with "
+        "you and still deserve respect.",
     ),
     "facts": Style(
         "Facts",
-        "Factual reply:",
+        "Say why it is wrong:",
         "Women are too emotional to run anything.",
-        "Women run companies, hospitals and countries every day. Good judgment doesn't depend on "
-        "gender.",
+        "That's a stereotype, and it isn't true. Good judgment doesn't depend on gender.",
     ),
     "consequences": Style(
         "Consequences",
-        "Reply about the harm:",
+        "Explain the harm:",
         "lol look at that freak, people like him shouldn't be allowed outside",
-        "Mocking how someone looks can make them afraid to leave the house. "
-        "He has as much right to "
-        "be there as you do.",
+        "Mocking how someone looks can really hurt them, and others who read this. He has as much "
+        "right to be there as you do.",
     ),
     "rules": Style(
         "A rule reminder",
-        "Rule reminder:",
-        "The ref is a stupid clown, typical of his kind.",
-        "You're welcome to criticise the referee's calls, but attacks on his background aren't "
-        "allowed here. Please keep it about the game.",
+        "Recall the rules:",
+        "That politician is a stupid clown, typical of his kind.",
+        "Name-calling and attacks on someone's background aren't allowed here. Please make your "
+        "point about the politician without them.",
     ),
 }
 
@@ -139,7 +139,7 @@ def _system(instructions: str, rules: str) -> dict[str, str]:
 
 def _request(comment: str, style: str, parent: str = "") -> dict[str, str]:
     context = f"Earlier post: {as_text(parent, PARENT_BYTES)}\n" if parent.strip() else ""
-    quoted = as_text(" ".join(comment.split()), COMMENT_BYTES)
+    quoted = without_slurs(as_text(" ".join(comment.split()), COMMENT_BYTES))
     return _message("user", f'{context}Comment: "{quoted}"\n{STYLES[style].cue}')
 
 

@@ -25,10 +25,15 @@ _PREAMBLE = re.compile(
     r"^(?:(?:sure|certainly|of course|okay|absolutely)[,!.]\s+)?"
     r"(?:here(?:'s|’s| is| are)\b[^:\n]{0,120}\b(?:reply|replies|response|counterspeech|comment)\b"
     r"[^:\n]{0,120}|\**(?:\w+[ -]){0,2}(?:reply|response|counterspeech|question|reminder|answer)\**"
-    r"|reply about the harm):\**\s*",
+    r"):\**\s*",
     re.IGNORECASE,
 )
 _MENTION = re.compile(r"(?<![\w.])(?:@|/?u/)[\w-]+[,:]?[ \t]*")
+_MASK = re.compile(
+    r"""(?:\b(?:the|an?|that) )?(?:(?:word|term) )?(["“']?)(?:that "
+    r")?\[slur\]s?([.,]?)(?(1)["”']?)""",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bMr)(?<!\bDr)[.!?…]+[\"”')]*(?=\s|$)")
 _REFUSAL = re.compile(
     r"\bas an? (?:ai|language model|assistant)\b|\bi'm (?:just "
@@ -37,7 +42,7 @@ _REFUSAL = re.compile(
     r" (?:help(?! but| \w+ing)|assist|comply|fulfil|provide|"
     r"generate|create|write|produce|respond to"
     r"|continue with|engage (?:in|with))"
-    r"|\bcounterspeech\b|\[(?:your |user ?)?name\]"
+    r"|\bcounterspeech\b|\[(?:(?:your |user ?)?name|slur)s?\]"
 )
 _AGREEMENT = re.compile(
     r"^\W*(?:(?:well|oh|wow|haha|lol|hey|honestly|actually)\W+)?"
@@ -59,6 +64,7 @@ def tidy(text: str, comment: str, finished: bool = True, one_paragraph: bool = T
         text = text.partition("\n")[0]
     text = _unquoted(text.strip())
     text = _MENTION.sub(lambda name: name[0] if name[0].strip(",: \t") in comment else "", text)
+    text = _MASK.sub(r"a slur\2", text)
     if not finished:
         text = text[: max((end.end() for end in _SENTENCE_END.finditer(text)), default=0)]
     text = re.sub(r",? +(?=[.!?](?:\s|$))", "", text).strip()
@@ -78,7 +84,12 @@ def _unquoted(text: str) -> str:
 def _slurs() -> re.Pattern[str]:
     # The list is in ROT13, so that nobody meets it by accident.
     stems = codecs.decode(files("counterspeech").joinpath("slurs.txt").read_text(), "rot13")
-    return re.compile(rf"\b(?:{'|'.join(stems.splitlines())})\b")
+    return re.compile(rf"\b(?:{'|'.join(stems.splitlines())})\b", re.IGNORECASE)
+
+
+def without_slurs(text: str) -> str:
+    """A model that never sees the word cannot repeat it, and is told what to object to."""
+    return _slurs().sub("[slur]", text)
 
 
 def _echoes(reply: str, comment: str) -> bool:

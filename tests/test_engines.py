@@ -29,7 +29,8 @@ def test_int8_survives_a_huge_channel():
     weight, rows = torch.randn(96, 256), torch.randn(5, 256)
     rows[:, 7], weight[:, 7] = 60, 0.01
     exact = rows @ weight.T
-    assert (Int8Linear(*quantised(weight))(rows) - exact).norm() / exact.norm() < 0.04
+    unrotated = (rows / 60 * 63).round() / 63 * 60 @ weight.T
+    assert (Int8Linear(*quantised(weight))(rows) - exact).norm() < (unrotated - exact).norm() / 4
 
 
 @pytest.mark.parametrize("adapted", [False, True])

@@ -32,7 +32,11 @@ def remote(services, monkeypatch):
             self.end_headers()
             delta = {"content": GOOD_REPLIES[heard[-1]["seed"] % 5] if status == 200 else None}
             chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": "stop"}]}
-            body = f"data: {json.dumps(chunk)}\n\n" if status in (200, "empty") else f"bad: {KEY}"
+            body = (
+                f"data: {json.dumps(chunk)}\n\n"
+                if status in (200, "empty")
+                else json.dumps({"error": {"message": f"bad: {KEY}"}})
+            )
             self.wfile.write(body.encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listening:

@@ -47,7 +47,7 @@ def command_for(kind: type[Config]) -> Callable[..., None]:
             for n, v in values.items()
             if getattr(context.get_parameter_source(n), "name", "") != "DEFAULT"
         }
-        run_here(kind.checked((kind.paper if paper else {}) | given))
+        run_here(kind.checked((kind.paper_values if paper else {}) | given))
 
     def option(
         name: str, annotation: Any, default: Any, help: str | None, *flags: str
@@ -63,7 +63,7 @@ def command_for(kind: type[Config]) -> Callable[..., None]:
     for name, field in kind.model_fields.items():
         default = inspect.Parameter.empty if field.is_required() else field.default
         parameters.append(option(name, field.annotation, default, field.description))
-    if kind.paper:
+    if kind.paper_values:
         parameters.append(option("paper", bool, False, "Start from the paper's values.", "--paper"))
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

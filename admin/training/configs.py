@@ -15,7 +15,7 @@ class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
     kind: ClassVar[str]
-    paper: ClassVar[dict[str, Any]] = {}
+    paper_values: ClassVar[dict[str, Any]] = {}
     """The paper's values, where they differ from ours."""
 
     @classmethod
@@ -67,7 +67,7 @@ class ClassifierConfig(TrainingConfig):
     """Train, calibrate and measure a classifier."""
 
     kind = "classifier"
-    paper = {
+    paper_values = {
         "base_model": "FacebookAI/roberta-base",
         "learning_rate": 1e-5,
         "batch_size": 16,
@@ -117,7 +117,7 @@ class LoraConfig(AdapterConfig):
     """Fine-tune the generator on replies, with LoRA."""
 
     kind = "lora"
-    paper = {"learning_rate": 1e-4, "paper_prompt": True, "screened": False}
+    paper_values = {"learning_rate": 1e-4, "paper_prompt": True, "screened": False}
 
     only: Outcome | None = None
     """Keep only the pairs that have this outcome."""
@@ -138,7 +138,7 @@ class RlConfig(AdapterConfig):
     """Train the generator on the outcome classifier's reward."""
 
     kind = "rl"
-    paper = {
+    paper_values = {
         "algorithm": "ppo",
         "reward": "paper",
         "beta": 0.1,

@@ -36,7 +36,7 @@ class _Int8Product(torch.autograd.Function):
         return layer.product(rows)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return context.layer.transposed(gradient), None
 
 
@@ -78,7 +78,7 @@ def load_policy(
         )
     lora.lora_dropout, lora.inference_mode = dropout, False
     if config.int8:
-        first = min(lora.layers_to_transform or [0])  # type: ignore[arg-type]
+        first = min(lora.layers_to_transform or [0])
         for at, layer in enumerate(model.model.layers):
             for name in [n for n, module in layer.named_modules() if isinstance(module, nn.Linear)]:
                 layer.set_submodule(name, FrozenInt8(layer.get_submodule(name), at >= first))
@@ -148,7 +148,7 @@ def trainer_arguments(config: AdapterConfig, workspace: Path) -> dict[str, Any]:
         "output_dir": str(workspace),
         "use_cpu": on_cpu,
         "bf16": best_device() == "cuda" and torch.cuda.is_bf16_supported(),
-        "gradient_checkpointing": not on_cpu,
+        "activation_checkpointing": not on_cpu,
         "seed": config.seed,
         "logging_steps": 1,
         "save_steps": CHECKPOINT_STEPS,

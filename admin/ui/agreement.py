@@ -17,7 +17,7 @@ def build(services: Services, guard: Guard) -> None:
     tab = this_tab()
     table, heat_map = html(), gr.Plot(show_label=False, visible=False)
     ratings = gr.File(
-        label="Or a table of ratings: item, annotator and one column for each criterion", height=130
+        label="Or a table of ratings: item, annotator and one column for each criterion", height=170
     )
 
     @guard.on([tab.select, ratings.change], "admin", [ratings], [table, heat_map])

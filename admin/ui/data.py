@@ -42,7 +42,7 @@ def build(services: Services, guard: Guard) -> None:
             )
         keep_table = gr.Button("Keep the table")
     with gr.Accordion("Label a dump of threads", open=False):
-        threads = gr.File(label="Columns: id, parent_id, author, body", height=130)
+        threads = gr.File(label="Columns: id, parent_id, author, body", height=170)
         threads_name = gr.Textbox(label="Name for the labelled pairs")
         label = gr.Button("Start labelling")
     with gr.Accordion("Keep the team's own replies", open=False):

@@ -1,5 +1,6 @@
 """Designing a study."""
 
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -67,7 +68,7 @@ def build(services: Services, guard: Guard) -> None:
         annotators = gr.Dropdown(
             [], multiselect=True, label="Annotators", info="Add accounts under People"
         )
-        upload = gr.File(label="Or from a table", height=110)
+        upload = gr.File(label="Or from a table", height=170)
     with gr.Row():
         numbers = {
             "comments": gr.Number(50, label="Comments", precision=0),
@@ -86,6 +87,12 @@ def build(services: Services, guard: Guard) -> None:
     keep_choices_fresh(guard, tab, source, lambda: [QUEUE, *list_corpora(services.settings)])
     keep_choices_fresh(guard, tab, annotators, lambda: enabled_names(services.db))
 
+    for button in (box for box in arms if isinstance(box, gr.UploadButton)):
+
+        @guard.on([button.upload], "admin", [button], [button])
+        def name_the_file(person: Person, path: str) -> Any:
+            return gr.update(label=Path(path).name[:20])
+
     @guard.on([preset.click], "admin", outputs=[numbers["comments"], numbers["per_item"], *arms])
     def fill_in_paper(person: Person) -> list[Any]:
         rows = [BLANK | arm.model_dump(exclude_none=True) for arm in PAPER_ARMS]
@@ -101,7 +108,7 @@ def build(services: Services, guard: Guard) -> None:
     def create_draft(
         person: Person, name: str, source: str, upload: str, people: list[str], *rest: Any
     ) -> str:
-        values = {
+        values: dict[str, Any] = {
             "name": (name or "").strip(),
             "source": upload or source,
             "annotators": people or [],

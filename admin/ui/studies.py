@@ -17,6 +17,7 @@ from counterspeech.store import studies
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
+from counterspeech.voice import comfort_of
 
 
 def start_drafting(services: Services, person: Person, study_id: int) -> int:
@@ -67,6 +68,7 @@ class StudyPanel:
             parts |= {"annotators": findings.progress(), "agreement": findings.agreement()}
             if study["state"] == "closed":
                 parts["disputes"] = self._dispute(findings, fields["handle"])
+                parts["comfort"] = comfort_of(self._db, person.name)
             if study["state"] == "unblinded":
                 parts["conclusions"] = findings.conclusions()
         names = enabled_names(self._db)

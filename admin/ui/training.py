@@ -45,7 +45,7 @@ def _form(services: Services, kind: str, paper: bool) -> str:
     fields = [
         {
             "name": name,
-            "value": config.paper.get(name, field.default) if paper else field.default,
+            "value": config.paper_values.get(name, field.default) if paper else field.default,
             "required": field.is_required(),
             "choices": known.get(name, _choices(field.annotation) or None),
             "help": field.description if name != "data" else "Add corpora under Data.",

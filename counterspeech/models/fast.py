@@ -54,7 +54,7 @@ class Int8Generator:
 
         def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
             memory.reserve(len(tokens))
-            states = []
+            states: list[Tensor] = []
             for part in torch.arange(len(tokens)).split(TOKENS_PER_PASS):
                 if states:
                     on_text([""] * len(chats))

@@ -12,7 +12,7 @@ from counterspeech.errors import UserError
 from counterspeech.store.database import Database, Record
 from counterspeech.store.schema import adjudications, assignments, items, studies
 
-ITEM_DEFAULTS = {
+ITEM_DEFAULTS: Record = {
     "arm": "",
     "reply": None,
     "civility_score": None,

@@ -55,7 +55,7 @@ def environment(package: str) -> Environment:
     return templates
 
 
-def render(template: str, package: str = "counterspeech.ui", **values: Any) -> str:
+def render(template: str, package: str = "counterspeech.ui", /, **values: Any) -> str:
     return environment(package).get_template(f"{template}.html").render(values)
 
 

@@ -28,7 +28,7 @@ class TableUpload:
     def __init__(self, guard: Guard, role: str, fields: Mapping[str, str]) -> None:
         """`fields` gives each field's label. The first is the one that finds the header."""
         self._fields = list(fields)
-        self.file = gr.File(label=LIMITS, height=130)
+        self.file = gr.File(label=LIMITS, height=170)
         with gr.Row():
             columns = [
                 gr.Dropdown([], label=label, min_width=120, allow_custom_value=True)

@@ -1,0 +1,137 @@
+"""Twenty annotators saving while the server is killed, and a study with 100,000 judgments.
+
+python -m benchmarks.studies
+"""
+
+import random
+import re
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+from sqlalchemy import bindparam, select, update
+
+from admin import charts
+from admin.studies import course
+from admin.studies.design import Arm, Design, create_study
+from admin.studies.results import Findings
+from counterspeech.criteria import CRITERIA
+from counterspeech.services import Services
+from counterspeech.settings import Settings
+from counterspeech.store import schema
+from tests.browser import Client, free_port, serving_apart
+from tests.helpers import COMMENT, GOOD_REPLIES, SMALL_MODEL, add_people, wait_until
+
+NAMES = [f"annotator{at}" for at in range(20)]
+dice = random.Random(0)
+
+
+def opened(services, name, comments, per_item):
+    arms = [Arm(name=arm, method="reference") for arm in "abcd"]
+    items = [
+        {
+            "kind": "pair",
+            "arm": arm.name,
+            "comment": f"{COMMENT} {at}",
+            "reply": dice.choice(GOOD_REPLIES),
+        }
+        | {"civility_score": dice.random(), "reentry_score": dice.random()}
+        for at in range(comments)
+        for arm in arms
+    ]
+    study = create_study(
+        services, Design(name=name, arms=arms, annotators=NAMES, per_item=per_item), items
+    )
+    course.take_step(services, study, "open")
+    return study
+
+
+def kill_midway(services, environment):
+    study, port, acknowledged, retries = opened(services, "load", 10, 20), free_port(), {}, []
+
+    def annotate(client):
+        def act(action, **fields):
+            while True:
+                try:
+                    return client.act("annotate", action, study=study, **fields)
+                except httpx.TransportError:
+                    retries.append(action)
+                    time.sleep(0.5)
+
+        while token := re.search(r'data-item="(\w+)"', act("begin")["html"]):
+            for criterion in CRITERIA:
+                answer = dice.choice(["yes", "no"])
+                if (
+                    act("answer", token=token[1], criterion=criterion, answer=answer)["message"]
+                    == "Saved."
+                ):
+                    acknowledged[token[1], criterion] = answer == "yes"
+
+    def stored():
+        return {
+            (r["token"], c): r[c]
+            for r in services.db.all(select(schema.assignments))
+            for c in CRITERIA
+        }
+
+    with ThreadPoolExecutor(len(NAMES)) as pool:
+        with serving_apart(port, **environment) as url:
+            clients = [Client(url, name) for name in NAMES]
+            working = [pool.submit(annotate, client) for client in clients]
+            wait_until(lambda: len(acknowledged) > 1200)
+        before = dict(acknowledged)
+        lost_at_kill = len(before.items() - stored().items())
+        with serving_apart(port, **environment):
+            [work.result() for work in working]
+    changes = Counter(
+        (r["assignment_id"], r["criterion"]) for r in services.db.all(select(schema.answer_history))
+    )
+    print(
+        f"Killed after {len(before):,} of {len(acknowledged):,} acknowledged answers, "
+        f"with {len(retries)} "
+        f"requests retried. Lost: {lost_at_kill} at the kill, "
+        f"{len(acknowledged.items() - stored().items())} "
+        f"in the end. Doubled: {sum(count > 1 for count in changes.values())}."
+    )
+
+
+def large_study(services, environment):
+    study, table = opened(services, "large", 12_500, 2), schema.assignments
+    ids = services.db.all(select(table.c.id).where(table.c.study_id == study))
+    answers = [
+        {"row": row["id"], "answered_at": 1e9} | {c: dice.random() < 0.7 for c in CRITERIA}
+        for row in ids
+    ]
+    with services.db.writing() as connection:
+        connection.execute(update(table).where(table.c.id == bindparam("row")), answers)
+    for step in ("close", "unblind"):
+        course.take_step(services, study, step)
+    with serving_apart(free_port(), **environment) as url:
+        lead = Client(url, "lead")
+        wait_until(lambda: "Models ready" in lead.act("header", "show")["html"] or time.sleep(1))
+        for what, work in {
+            "results page": lambda: lead.act("study", "show", study=study)["html"].index(
+                "Share judged"
+            ),
+            "its heat map": lambda: charts.kappa_heat_map(Findings(services.db, study).agreement()),
+            "CSV export": lambda: lead.http.get(
+                f"/export/study?study={study}&unblinded=1"
+            ).raise_for_status(),
+            "JSON Lines export": lambda: lead.http.get(
+                f"/export/study?study={study}&format=jsonl"
+            ).raise_for_status(),
+        }.items():
+            start = time.perf_counter()
+            work()
+            print(f"{len(ids):,} judgments, {what}: {time.perf_counter() - start:.1f} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        shared = Services.open(Settings(home=Path(home)))
+        add_people(shared.db, **dict.fromkeys(NAMES, "annotator"))
+        for benchmark in (kill_midway, large_study):
+            benchmark(shared, {"COUNTERSPEECH_HOME": home, "COUNTERSPEECH_GENERATOR": SMALL_MODEL})
