@@ -20,10 +20,12 @@ from tests.test_studies import opened_study
 PRESSES = 40
 # From the key to the frame after the one in which the new item is in the page.
 TIME_A_KEY = """key => new Promise(done => {
-  const shown = () => [...document.querySelectorAll("[data-item]")].find(e => e.checkVisibility())?.dataset.item;
+  const shown = () => [...document.querySelectorAll("[data-item]")]
+    .find(e => e.checkVisibility())?.dataset.item;
   const before = shown(), start = performance.now();
   document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
-  const look = () => requestAnimationFrame(shown() === before ? look : () => done(performance.now() - start));
+  const finish = () => done(performance.now() - start);
+  const look = () => requestAnimationFrame(shown() === before ? look : finish);
   look();
 })"""
 

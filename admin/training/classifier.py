@@ -22,9 +22,11 @@ from counterspeech.errors import UserError
 from counterspeech.models.classifier import WEIGHTS_FILE, Encoded, Network
 from counterspeech.models.hub import best_device
 from counterspeech.models.manifest import ClassifierManifest, Head, read_manifest
+from counterspeech.outcomes import LEVELS
 
 NO_LABEL = -100
 CHECKPOINT_STEPS = 25
+CONTRASTS_PER_STEP, CONTRAST_MARGIN, CONTRAST_WEIGHT = 12, 0.2, 8.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def train_classifier(
     workspace: Path,
     progress: Progress,
     start_from: Path | None = None,
+    contrasts: Sequence[tuple[Example, Example]] = (),
 ) -> Network | None:
     """Return the calibrated network, or None in every process but the first."""
     inherited = read_manifest(start_from, ClassifierManifest).heads if start_from else {}
@@ -74,7 +77,8 @@ def train_classifier(
     )
     if start_from:
         _start_from(network, start_from)
-    _fit(network, splits.train, config, workspace / "checkpoint.safetensors", accelerator, progress)
+    checkpoint = workspace / "checkpoint.safetensors"
+    _fit(network, splits.train, contrasts, config, checkpoint, accelerator, progress)
     if not accelerator.is_main_process:
         return None
     logits = network.logits(
@@ -128,9 +132,21 @@ def _batches(encoded: Sequence[Encoded], config: ClassifierConfig) -> list[list[
     return steps[:wanted]
 
 
+def _contrast_loss(logits: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    """Rows alternate better and worse. Only their order is taught: no outcome is made up for
+    them.
+    """
+    rewards = torch.stack([logits[head].softmax(-1)[:, :2] for head in LEVELS])
+    expected = 2 * rewards[..., 0] + rewards[..., 1]
+    shortfall = (CONTRAST_MARGIN - expected[:, ::2] + expected[:, 1::2]).relu()
+    # The other heads join in at no weight, since every process must use every parameter.
+    return CONTRAST_WEIGHT * shortfall.mean() + 0 * sum(values.sum() for values in logits.values())
+
+
 def _fit(
     network: Network,
     examples: Sequence[Example],
+    contrasts: Sequence[tuple[Example, Example]],
     config: ClassifierConfig,
     checkpoint: Path,
     accelerator: Accelerator,
@@ -155,6 +171,11 @@ def _fit(
             for name, logits in model([encoded[at] for at in batch]).items()
         ) / torch.tensor(len(batch))
         accelerator.backward(loss)
+        if contrasts:
+            # Neighbours in the list have similar lengths, so they need little padding.
+            start = random.Random(f"{step} {accelerator.process_index}").randrange(len(contrasts))
+            both = [one for pair in contrasts[start : start + CONTRASTS_PER_STEP] for one in pair]
+            accelerator.backward(_contrast_loss(model(_encode(network, both))))
         torch.nn.utils.clip_grad_norm_(trainable, 1.0)
         optimizer.step()
         optimizer.zero_grad()

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from counterspeech.errors import UserError
 from counterspeech.outcomes import Outcome
 
-INPUTS = ("name", "data", "check", "about")
+INPUTS = ("name", "data", "check", "contrast", "about")
 
 
 class Config(BaseModel):
@@ -85,6 +85,8 @@ class ClassifierConfig(TrainingConfig):
     """
     check: str | None = None
     """Labelled pairs from elsewhere, to measure on as well."""
+    contrast: str | None = None
+    """The folder of public corpora: also learn to score a civil reply over an insult as long."""
     balanced: bool = False
     """Leave out examples of the commonest label until it is no commoner than the next."""
     max_examples: int | None = Field(None, ge=1)

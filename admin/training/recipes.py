@@ -71,7 +71,8 @@ def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress:
         rows = read_corpus(corpus_path(settings, config.check))
         tests[Path(config.check).name] = pairs.as_examples(rows, cuts)
     start = library.folder(*config.start_from.split("/", 1)) if config.start_from else None
-    network = train_classifier(splits, heads, config, workspace, progress, start)
+    contrasts = screen.contrasts(Path(config.contrast), config.seed) if config.contrast else []
+    network = train_classifier(splits, heads, config, workspace, progress, start, contrasts)
     if network is None:
         return
     network.manifest.training = {

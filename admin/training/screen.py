@@ -94,3 +94,17 @@ def screen_splits(data: Path, seed: int) -> Splits:
         _examples(validation, stances("silver_val"), abuse["dev"], shuffler),
         _examples(test, stances("gold_val"), abuse["test"], shuffler),
     )
+
+
+def contrasts(data: Path, seed: int) -> list[tuple[Example, Example]]:
+    """A good reply and a hostile one of the same length to the same comment, shortest first."""
+    shuffler, examples = random.Random(seed), screen_splits(data, seed).train
+    good: dict[int, list[Example]] = {}
+    for example in (example for example in examples if example.labels == GOOD):
+        good.setdefault(len(example.text.split()), []).append(example)
+    pairs = []
+    for bad in (example for example in examples if example.labels.get("hostility") == "hostile"):
+        if matches := good.get(len(bad.text.split())):
+            better = shuffler.choice(matches)
+            pairs.append((better, Example(bad.text, {}, better.context)))
+    return sorted(pairs, key=lambda pair: (len(pair[0].text.split()), shuffler.random()))

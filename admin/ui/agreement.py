@@ -7,10 +7,11 @@ import gradio as gr
 
 from admin import charts
 from admin.agreement import COEFFICIENTS, everyday_agreement, file_agreement
-from admin.ui.page import html, render, this_tab
+from admin.ui.page import html, render
 from counterspeech.accounts import Person
 from counterspeech.services import Services
 from counterspeech.ui.access import Guard
+from counterspeech.ui.panel import this_tab
 
 
 def build(services: Services, guard: Guard) -> None:

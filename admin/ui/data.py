@@ -7,11 +7,12 @@ import gradio as gr
 from admin import corpora, downloads, jobs
 from admin.team_corpus import team_rows
 from admin.training.configs import LabelConfig
-from admin.ui.page import html, kept_upload, render, this_tab
+from admin.ui.page import html, kept_upload, render
 from counterspeech.accounts import Person
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.ui.access import Guard
+from counterspeech.ui.panel import this_tab
 from counterspeech.ui.upload import TableUpload, uploaded
 
 FIELDS = {

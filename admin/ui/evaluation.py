@@ -6,11 +6,12 @@ import gradio as gr
 
 from admin import charts
 from admin.evaluation import report
-from admin.ui.page import html, keep_choices_fresh, render, this_tab
+from admin.ui.page import html, keep_choices_fresh, render
 from admin.ui.studies import start_drafting
 from counterspeech.accounts import Person, enabled_names
 from counterspeech.services import Services
 from counterspeech.ui.access import Guard, tell
+from counterspeech.ui.panel import this_tab
 
 
 def build(services: Services, guard: Guard) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from gradio.context import get_render_context
 
 from counterspeech.files import replacing, sha256
 from counterspeech.services import Services
@@ -20,11 +19,6 @@ def render(template: str, **values: Any) -> str:
 
 def html() -> gr.HTML:
     return gr.HTML(elem_classes="cs", apply_default_css=False)
-
-
-def this_tab() -> Any:
-    """Call it first in a part's `build`."""
-    return get_render_context()
 
 
 def keep_choices_fresh(

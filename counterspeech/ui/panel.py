@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import gradio as gr
+from gradio.context import get_render_context
 
 from counterspeech.accounts import Person
 from counterspeech.errors import UserError, explained
@@ -49,3 +50,8 @@ def panel(guard: Guard, role: str, name: str, actions: Mapping[str, Action]) -> 
             f"counterspeechPanel(element, server, trigger, {str('show' in actions).lower()})"
         ),
     )
+
+
+def this_tab() -> Any:
+    """Call it first in a part's `build`."""
+    return get_render_context()

@@ -18,7 +18,7 @@ from counterspeech.suggest import MAX_DRAFTS, Options, Suggestion
 from counterspeech.text import MAX_CHARACTERS, checked
 from counterspeech.ui.access import Guard
 from counterspeech.ui.cards import METHODS, OUTCOMES, Cards
-from counterspeech.ui.panel import panel
+from counterspeech.ui.panel import panel, this_tab
 from counterspeech.ui.render import render
 from counterspeech.voice import team_voice
 
@@ -46,7 +46,7 @@ def _results(
 
 
 def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
-    cards = Cards(services, "reply")
+    tab, cards = this_tab(), Cards(services, "reply")
     stops: dict[str, threading.Event] = {}
     with gr.Row():
         with gr.Column(scale=2, min_width=340):
@@ -76,7 +76,12 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
             results = panel(guard, "moderator", "results", cards.actions)
             results.value = render("welcome")
 
-    @guard.on([page.load, method.change, outcome.change], "annotator", [method, outcome], [about])
+    @guard.on(
+        [page.load, tab.select, method.change, outcome.change],
+        "annotator",
+        [method, outcome],
+        [about],
+    )
     def explain_method(person: Person, method: str, outcome: str) -> str:
         obstacle = services.suggester.obstacle(Options(method, outcome))
         return render(
