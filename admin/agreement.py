@@ -27,7 +27,7 @@ COEFFICIENTS = {
 }
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "-", "?"})
 NOT_CRITERIA = frozenset(
-    {"comment", "reply", "kind", "note", "notes", "seconds", "time", "timestamp", "date"}
+    {"comment", "reply", "kind", "note", "notes", "remarks", "seconds", "time", "timestamp", "date"}
 )
 MAX_LABELS = 20
 SKEWED_FROM = 0.85
@@ -165,8 +165,8 @@ def file_agreement(path: Path) -> dict[str, Any]:
     table = read_table(path, ["item", "annotator"])
     taken = {table.find("item"), table.find("annotator")}
     others = [c for c in table.columns if c not in taken and column_key(c) not in NOT_CRITERIA]
-    column_of = {c.casefold() if c.casefold() in CRITERIA else c: c for c in others}
-    if {"reply", *CRITERIA} <= {column_key(column) for column in table.columns}:
+    column_of = {column_key(c) if column_key(c) in CRITERIA else c: c for c in others}
+    if {"answered_at", "reply", *CRITERIA} <= set(table.columns):
         column_of = {name: column_of[name] for name in CRITERIA}  # One of our own exports.
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for number, row in table.numbered(

@@ -2,7 +2,7 @@
 
 import io
 import json
-import random
+import secrets
 import zipfile
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -16,6 +16,7 @@ from counterspeech.followup import origin
 from counterspeech.outcomes import LEVELS
 from counterspeech.store import queue, replies, studies
 from counterspeech.store.database import Database, Record
+from counterspeech.store.preferences import recall, remember
 from counterspeech.tables import to_bytes
 from counterspeech.text import digest
 
@@ -81,10 +82,18 @@ def _scored(row: Record) -> Record:
     return chances | {name: (row["provenance"] or {}).get(name) for name in PROVENANCE}
 
 
+def _secret(db: Database) -> str:
+    if not recall(db, "pseudonyms"):
+        remember(db, "pseudonyms", {"secret": secrets.token_hex()})
+    return str(recall(db, "pseudonyms")["secret"])
+
+
 def _names(people: Iterable[str], pseudonyms: bool, secret: object) -> dict[str, str]:
-    names = sorted(set(people))
-    random.Random(str(secret)).shuffle(names)
-    return {name: f"annotator{at}" if pseudonyms else name for at, name in enumerate(names, 1)}
+    """A pseudonym depends only on the name and the secret, so it holds from export to export."""
+    return {
+        name: f"annotator-{digest(f'{secret} {name}')[:6]}" if pseudonyms else name
+        for name in set(people)
+    }
 
 
 def export_comments(db: Database, format: str) -> bytes:
@@ -100,8 +109,7 @@ def export_comments(db: Database, format: str) -> bytes:
 
 def export_judgments(db: Database, format: str, pseudonyms: bool = False) -> bytes:
     judgments = replies.list_judgments(db)
-    secret = judgments[0]["answered_at"] if judgments else None
-    names = _names((row["person"] for row in judgments), pseudonyms, secret)
+    names = _names((row["person"] for row in judgments), pseudonyms, _secret(db))
     rows = (
         row
         | _scored(row)
@@ -132,10 +140,10 @@ def export_study(
     """One row for each judgment or skip. The format may also be "zip"."""
     if format == "zip":
         return _archive(db, study_id, unblinded, pseudonyms)
-    study = _study(db, study_id, unblinded)
+    _study(db, study_id, unblinded)
     items = {item["id"]: item for item in studies.list_items(db, study_id, details=False)}
     assigned = studies.list_assignments(db, study_id)
-    names = _names((row["person"] for row in assigned), pseudonyms, study["created_at"])
+    names = _names((row["person"] for row in assigned), pseudonyms, (_secret(db), study_id))
     answers = [*CRITERIA, *(f"agreed_{criterion}" for criterion in CRITERIA)]
     rows = []
     for answer in (answer for answer in assigned if answer["answered_at"]):
@@ -153,7 +161,8 @@ def _manifest(db: Database, study: Record, unblinded: bool) -> dict[str, Any]:
     design = study["design"] | {"annotators": len(study["design"]["annotators"])}
     manifest = {"version": __version__, "state": study["state"], "design": design}
     if not unblinded:
-        return manifest
+        # With the arms and the seed, a reader could draft the replies again and match them.
+        return manifest | {"design": design | {"arms": len(design["arms"]), "seed": None}}
     prompts: dict[str, Any] = {}
     items = {}
     for item in (item for item in studies.list_items(db, study["id"]) if item["kind"] == "pair"):

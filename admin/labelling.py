@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def label_threads(
         chance >= formula.hostile_from for chance in _hostility(rows, scorer, progress, saved)
     ]
     posts = [
-        Post(parent, None if row["author"].lower() in DELETED else row["author"], is_hostile)
+        Post(parent, None if row["author"] in DELETED else row["author"], is_hostile)
         for row, parent, is_hostile in zip(rows, parents, hostile, strict=True)
     ]
     pairs = [
@@ -86,7 +87,7 @@ def _read_posts(path: Path) -> list[Row]:
         for field in row.keys() & {"id", "parent_id", "thread_id"}:
             # A numeric column with gaps is saved by pandas as 12.0.
             row[field] = re.sub(r"^t[13]_|(?<=\d)\.0$", "", row[field].strip())
-        row["author"] = row["author"].strip()
+        row["author"] = unicodedata.normalize("NFKC", row["author"]).strip().casefold()
         given = yes_or_no(row.get("hostile", ""), where)
         row["hostile"] = "" if given is None else str(int(given))
         if not row["id"]:

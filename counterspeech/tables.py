@@ -153,7 +153,9 @@ def _header_index(rows: Sequence[Sequence[str]], keys: Collection[str]) -> int:
     named = [len(found & known) * (not found.isdisjoint(keys)) for found in names]
     filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows] + [0]
     if any(named):
-        return named.index(max(named))
+        best = [at for at, count in enumerate(named) if count == max(named)]
+        # A title may be the name of a column, as in "Comments".
+        return next((at for at in best if filled[at] > 1), best[0])
     for at, cells in enumerate(rows):
         if filled[at] > 1 or (filled[at] == len(cells) == 1 and filled[at + 1]):
             return at
@@ -170,11 +172,17 @@ def _delimited(path: Path, keys: Collection[str], quoted: bool) -> Iterator[Numb
         chain(top[start:], lines),
         delimiter=mark[0] if mark else "\0",  # Under a one-column header, a comma is text.
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=bool(mark and f"{mark[0]} " in top[start]),
         strict=True,
     )
     number = start + 1
     try:
         for cells in reader:
+            if (
+                any(re.search(r"\n.*\t.*\n.*\t", cell) for cell in cells)
+                and reader.dialect.delimiter == "\t"
+            ):
+                raise csv.Error("it has swallowed the rows below")
             yield number, cells
             number = start + reader.line_num + 1
     except csv.Error as error:

@@ -39,7 +39,7 @@ def test_one_dissent(cli):
 
 def test_any_spelling(cli, tmp_path):
     rows = ["1;a;Yes", "1;b; y", "2;a;1", "2;b;TRUE", "3;a;NO", "3;b;0", "4;a;no", "4;b;N/A"]
-    (tmp_path / "r.csv").write_text("\n".join(["Item;Annotator;Suitability", *rows]))
+    (tmp_path / "r.csv").write_text("\n".join(["Item;Annotator;Suitability?", *rows]))
     found = suitability(cli, tmp_path / "r.csv")
     assert (found["items"], found["percent"]) == (3, 1)
     (tmp_path / "r.csv").write_text("\n".join(["Item;Annotator;Suitability", *rows, "1;A;no"]))

@@ -114,7 +114,10 @@ def test_sixty_comments_are_cleared_by_keyboard_across_a_restart(services, db, v
                 page.keyboard.press("e")
                 expect(page.locator("#queue-card-1-text")).to_be_focused()
                 page.keyboard.type("Please. ")
-            page.keyboard.press(["1", "Control+Enter", "n", "x"][at % 4])
+            if at == 2:
+                page.dblclick("#queue-no_reply", delay=150)
+            else:
+                page.keyboard.press(["1", "Control+Enter", "n", "x"][at % 4])
 
     with serving(services) as url:
         page = visit(url)
@@ -198,10 +201,8 @@ def test_a_whole_study_leaks_nothing_to_its_annotators(tiny_services, visit):
             for place in range(1, 9):
                 expect(page.locator("#annotate-place")).to_have_text(f"Item {place} of 8")
                 expect(page.locator("#annotate [aria-pressed=true]")).to_have_count(0)
-                page.keyboard.type(keys)
-                page.keyboard.press("t")
-                expect(page.locator("#annotate-note")).to_be_focused()
-                page.keyboard.type(f"secret-note-{name}\n")
+                # Typed without a pause, so the note starts while the answers are being saved.
+                page.keyboard.type(f"{keys}tsecret-note-{name}\n")
             expect(page.locator("#annotate")).to_contain_text("You have finished")
             page.keyboard.press("b")
             expect(page.locator("#annotate-relevance-yes")).to_have_attribute(

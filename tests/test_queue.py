@@ -90,6 +90,15 @@ def test_undo_walks_back_through_decisions(db):
         queue.undo(db, "mod")
 
 
+def test_undo_never_skips_to_an_earlier_decision(db):
+    queue.decide(db, "ann", 1, "waiting", "no_reply")
+    queue.decide(db, "ann", 2, "waiting", "escalated")
+    queue.claim(db, "bob", View("escalated"))
+    with pytest.raises(UserError, match="Another moderator"):
+        queue.undo(db, "ann")
+    assert queue.counts(db)["no_reply"] == 1
+
+
 def test_templates_are_ranked_beside_the_drafts(services, db):
     template = "Our forum asks everyone to stay polite."
     save_voice(db, Voice(k=2, templates=[template]))
@@ -110,6 +119,8 @@ def test_observed_outcomes_reach_the_dashboard_and_a_corpus(cli, services, db):
     (sent,) = queue.sent(db, 9)
     assert sent["before_edit"] in GOOD_REPLIES
     queue.observe(db, sent["decision_id"], "reentry", "none")
+    with pytest.raises(UserError, match="recorded outcome"):
+        queue.decide(db, "mod", 1, "replied", "no_reply")
     figures = dashboard(db)
     assert (figures.origins, figures.median_seconds) == ({"edited draft": 1}, 12)
     assert [

@@ -89,6 +89,9 @@ def test_nobody_answers_anothers_item_or_a_closed_study(services, db, people, tm
     study = opened_study(services, tmp_path)
     token = annotation.assigned_item(db, "ann", study)["token"]
     assert annotation.assigned_item(db, "bob", study, token) is None
+    annotation.save_answers(db, "ann", token, 30)
+    annotation.save_answers(db, "ann", token, 1, relevance=True)
+    assert max(row["seconds"] for row in studies.list_assignments(db, study)) == 31
     with pytest.raises(UserError, match="no longer yours"):
         annotation.save_answers(db, "bob", token, 1, relevance=True)
     course.take_step(services, study, "close")
@@ -128,7 +131,10 @@ def test_from_disagreement_to_table_4(cli, services, db, people, tmp_path):
 
     rows = json_lines(export_study(db, study, "jsonl", True, True))
     assert len(rows) == 20
-    assert {row["annotator"] for row in rows} == {"annotator1", "annotator2"}
+    assert len({row["annotator"] for row in rows} - {"ann", "bob"}) == 2
+    assert rows == json_lines(export_study(db, study, "jsonl", True, True))
+    with zipfile.ZipFile(io.BytesIO(export_study(db, study, "zip", False, False))) as archive:
+        assert not any(b"machine" in archive.read(name) for name in archive.namelist())
     assert {(r["suitability"], r["agreed_suitability"]) for r in rows if r["arm"] == "human"} == {
         ("yes", "no"),
         ("no", "no"),

@@ -71,6 +71,8 @@ def test_any_text_survives_import_and_export(tmp_path_factory, texts, format):
             ["Go home, all of you", "Two, and\nlines"],
         ),
         ("Comments, week 3; by Ann\n\nID;TEXT\n1;a, b\n", ["a, b"]),
+        ('id, comment\n1, "a, b"\n', ["a, b"]),
+        ("Comments,\nDate,Comment\n2024,a\n", ["a"]),
         ("id|comment\r1|a\r", ["a"]),
         (" id , Comment ,\n1,a,\n2\n", ["a", ""]),
         ("sep=;\nid;comment\n1;a\n", ["a"]),
@@ -93,6 +95,7 @@ def test_files_as_people_type_them(tmp_path, content, comments):
         ("t.jsonl", b'{"comment": "a"}\n{"comment": \n', "line 2"),
         ("t.xlsx", b"id,comment", "not a readable xlsx"),
         ("t.parquet", b"id,comment", "not a readable Parquet"),
+        ("t.tsv", b'id\tcomment\n1\t"a\n2\tb\n3\t6 foot 2"\n', "row 2: a quotation mark"),
         ("t.pdf", b"%PDF", "save it as"),
     ],
 )

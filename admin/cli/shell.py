@@ -42,7 +42,8 @@ def mapping(columns: list[str] | None, fields: tuple[str, ...]) -> dict[str, str
 
 def say(text: str) -> None:
     """Print text for a person, without the control characters that would steer their terminal."""
-    print(re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", text), flush=True)
+    plain = re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
+    print(plain.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)
 
 
 def say_json(value: Any) -> None:

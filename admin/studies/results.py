@@ -26,16 +26,6 @@ ITEM_COLUMNS = [
     "civility_score",
     "reentry_score",
 ]
-ANSWER_COLUMNS = [
-    "item_id",
-    "person",
-    "position",
-    *NAMES,
-    "note",
-    "skip_reason",
-    "seconds",
-    "answered_at",
-]
 
 
 class Findings:
@@ -47,7 +37,9 @@ class Findings:
             studies.list_items(db, study_id, details=False), columns=ITEM_COLUMNS + AGREED
         )
         self.items = items.astype(dict.fromkeys(AGREED, float)).set_index("id")
-        answers = pd.DataFrame(studies.list_assignments(db, study_id), columns=ANSWER_COLUMNS)
+        answers = pd.DataFrame(
+            studies.list_assignments(db, study_id), columns=studies.ANSWER_COLUMNS
+        )
         self.answers = answers.astype(dict.fromkeys(NAMES, float)).join(self.items, on="item_id")
         self._checks = studies.list_checks(db, study_id)
         self._pairs = self.items[self.items.kind == "pair"]

@@ -72,7 +72,7 @@ def assigned_item(
 
 
 def save_answers(db: Database, person: str, token: str, seconds: float, **values: Any) -> None:
-    """Set answers, the note or a skip. Saving the same again changes nothing."""
+    """Set answers, the note or a skip. Saving the same again only adds its time."""
     mine = and_(assignments.c.token == token, assignments.c.person == person)
     with db.writing() as connection:
         found = records(connection, select(assignments).where(mine))
@@ -81,9 +81,9 @@ def save_answers(db: Database, person: str, token: str, seconds: float, **values
         before = found[0]
         require_state(connection, before["study_id"], "open")
         changed = {name: value for name, value in values.items() if before[name] != value}
-        if not changed:
-            return
-        timing = {"seconds": before["seconds"] + seconds, "answered_at": time.time()}
+        timing = {"seconds": before["seconds"] + seconds} | (
+            {"answered_at": time.time()} if changed else {}
+        )
         connection.execute(update(assignments).where(mine).values(changed | timing))
         for criterion in changed.keys() & CRITERIA.keys():
             change = {"criterion": criterion, "answer": changed[criterion]}

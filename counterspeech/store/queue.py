@@ -122,6 +122,7 @@ def decide(
 ) -> None:
     """`seen_state` is the state that the person's page showed, so a stale page decides nothing."""
     with db.writing() as connection:
+        _keep_outcomes(connection, comment_id)
         moved = connection.execute(
             update(comments)
             .where(comments.c.id == comment_id, comments.c.state == seen_state, _free_for(person))
@@ -143,20 +144,27 @@ def decide(
         )
 
 
+def _keep_outcomes(connection: Connection, comment_id: int) -> None:
+    observed = or_(decisions.c.observed_incivility != "", decisions.c.observed_reentry != "")
+    if connection.scalar(select(decisions.c.id).filter_by(comment_id=comment_id).where(observed)):
+        raise UserError("That reply has a recorded outcome. Clear it under Follow-up first.")
+
+
 def undo(db: Database, person: str) -> int:
-    """Take back this person's last decision that still stands, and hand them its comment."""
-    mine = select(decisions).join(comments).where(decisions.c.person == person, decisions.c.current)
+    """Take back this person's last decision, and hand them its comment."""
+    mine = (
+        select(decisions, _free_for(person).label("free"))
+        .join(comments)
+        .where(decisions.c.person == person)
+    )
     with db.writing() as connection:
-        found = records(
-            connection, mine.where(_free_for(person)).order_by(decisions.c.id.desc()).limit(1)
-        )
+        found = records(connection, mine.order_by(decisions.c.id.desc()).limit(1))
         if not found:
             raise UserError("There is nothing to undo.")
         last, of_comment = found[0], decisions.c.comment_id == found[0]["comment_id"]
-        if last["observed_incivility"] or last["observed_reentry"]:
-            raise UserError(
-                "Your last reply has a recorded outcome. Clear that under Follow-up first."
-            )
+        if not (last["current"] and last["free"]):
+            raise UserError("Another moderator has since opened or decided your last comment.")
+        _keep_outcomes(connection, last["comment_id"])
         connection.execute(delete(decisions).where(decisions.c.id == last["id"]))
         previous = connection.scalar(select(func.max(decisions.c.id)).where(of_comment))
         connection.execute(update(decisions).where(decisions.c.id == previous).values(current=True))

@@ -12,6 +12,16 @@ from counterspeech.errors import UserError
 from counterspeech.store.database import Database, Record
 from counterspeech.store.schema import adjudications, assignments, items, studies
 
+ANSWER_COLUMNS = (
+    "item_id",
+    "person",
+    "position",
+    *CRITERIA,
+    "note",
+    "skip_reason",
+    "seconds",
+    "answered_at",
+)
 ITEM_DEFAULTS: Record = {
     "arm": "",
     "reply": None,
@@ -111,17 +121,7 @@ def hand_over(
 
 
 def list_assignments(db: Database, study_id: int) -> list[Record]:
-    names = (
-        "item_id",
-        "person",
-        "position",
-        *CRITERIA,
-        "note",
-        "skip_reason",
-        "seconds",
-        "answered_at",
-    )
-    query = select(*(assignments.c[name] for name in names))
+    query = select(*(assignments.c[name] for name in ANSWER_COLUMNS))
     return db.all(query.where(assignments.c.study_id == study_id).order_by(assignments.c.id))
 
 

@@ -11,8 +11,14 @@
 //   data-announce='{…}'    sent as Gradio's submit event, so that a chart beside the panel can follow
 (() => {
   let turn = Promise.resolve();
-  // Actions and keys run one at a time, so a fast typist's keys land on the page that follows.
   const inTurn = (work) => (turn = turn.then(work).catch(console.error));
+  // Clicks and keys run one at a time. One that was meant for an item that has since gone, or that
+  // waited behind a failed save, is dropped.
+  let era = 0;
+  function asMeant(work) {
+    const meantIn = era;
+    inTurn(() => meantIn === era && work());
+  }
   const visible = (element) => element.checkVisibility();
   const runners = new WeakMap();
   let toastTimer;
@@ -42,19 +48,24 @@
     return values;
   }
 
+  // Typed words, the caret and a revealed comment all outlive a redraw of the same thing.
   function swap(html) {
-    const focused = document.activeElement?.id;
+    const { id, dataset, selectionStart, selectionEnd } = document.activeElement;
+    const kept = (root, name) => root.querySelector(`[data-keep="${name}"]`);
     const template = Object.assign(document.createElement("template"), { innerHTML: html });
     for (const fresh of [...template.content.children]) {
       const old = document.getElementById(fresh.id);
-      // Words that someone has typed and not yet sent outlive a redraw of the same reply.
-      for (const typed of old?.querySelectorAll("textarea[data-keep]") ?? []) {
-        const same = fresh.querySelector(`textarea[data-keep="${typed.dataset.keep}"]`);
-        if (same) same.value = typed.value;
+      for (const part of old?.querySelectorAll("[data-keep]") ?? []) {
+        const same = kept(fresh, part.dataset.keep);
+        if (same && "value" in part) same.value = part.value;
+        same?.classList.toggle("revealed", part.classList.contains("revealed"));
       }
       old?.replaceWith(fresh);
     }
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    const again = dataset.keep ? kept(document, dataset.keep) : document.getElementById(id);
+    if (!again || again === document.activeElement) return;
+    again.focus({ preventScroll: true });
+    if (dataset.keep) again.setSelectionRange(selectionStart, selectionEnd);
   }
 
   async function copy(text) {
@@ -82,6 +93,7 @@
         const shown = element.querySelector("[data-item]")?.dataset.item;
         if (shown !== item && element.getBoundingClientRect().top < 0) window.scrollTo(0, 0);
         if (shown !== item) document.activeElement?.blur();
+        if (shown !== item) era += 1;
         if (shown !== item || element.querySelector("[data-laps]")) since = performance.now();
         item = shown;
         const announcement = element.querySelector("[data-announce]")?.dataset.announce;
@@ -89,6 +101,7 @@
         announced = announcement;
         remindOfBreak(element);
       }
+      if (!update || update.error) era += 1;
       schedulePoll(update && !update.error ? 0 : 5000);
       return update && !update.error;
     }
@@ -114,14 +127,15 @@
 
     element.addEventListener("click", (event) => {
       if (event.target.closest("[data-reveal], .blur .text.hateful")) {
-        (event.target.closest("[data-revealable]") ?? element).classList.toggle("revealed");
+        event.target.closest("[data-revealable]").classList.toggle("revealed");
       }
       const source = event.target.closest("[data-do], [data-copy]");
-      if (!source) return;
-      const shown = item;
-      // A double click must not act on the comment that follows.
-      const current = () => (source.isConnected ? source : document.getElementById(source.id));
-      inTurn(() => shown === item && current() && run(current()));
+      // The second half of a double click would land on the item that follows.
+      if (!source || (event.detail > 1 && element.querySelector("[data-item]"))) return;
+      asMeant(() => {
+        const current = source.isConnected ? source : document.getElementById(source.id);
+        return current && sameReply(source, current) && run(current);
+      });
     });
     element.addEventListener("change", ({ target }) => {
       if (target.dataset.change) inTurn(() => target.isConnected && send(target.dataset.change, valuesAround(target)));
@@ -137,29 +151,44 @@
     }
   };
 
+  // New drafts can put another reply at the rank that was chosen.
+  function sameReply(chosen, current) {
+    return !chosen?.matches("[data-copy]") || valuesAround(chosen).reply === valuesAround(current).reply;
+  }
+
   function press(target) {
     if (target?.matches("textarea, input")) return target.focus();
     if (target?.matches("[data-reveal]")) return target.click();
     return target && runners.get(target.closest("[data-panel]"))(target);
   }
 
+  const FIELDS = "textarea, select, input:not([type=checkbox])";
+  const submit = (field) => press(document.getElementById(field.dataset.enter));
+
   document.addEventListener("keydown", (event) => {
-    const field = event.target.closest?.("textarea, select, input:not([type=checkbox])");
+    const { key } = event;
+    const field = event.target.closest?.(FIELDS);
     if (field) {
-      const submits = event.key === "Enter" && (field.tagName === "INPUT" || event.ctrlKey || event.metaKey);
-      if (event.key === "Escape" && field.closest("[data-panel]")) field.blur();
+      const submits = key === "Enter" && (field.tagName === "INPUT" || event.ctrlKey || event.metaKey);
+      if (key === "Escape" && field.closest("[data-panel]")) field.blur();
       if (!submits || !field.dataset.enter) return;
       event.preventDefault();
-      return inTurn(() => field.isConnected && press(document.getElementById(field.dataset.enter)));
+      return asMeant(() => document.activeElement.dataset.enter && submit(document.activeElement));
     }
     if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    // Enter on a control that was reached with Tab is that control's.
-    if (event.key === "Enter" && event.target.matches?.("summary, a, button:not([role=tab])")) return;
-    const selector = `[data-key~="${CSS.escape(event.key.toLowerCase())}"]`;
-    const find = () => [...document.querySelectorAll(selector)].find(visible);
-    if (![...document.querySelectorAll("[data-key]")].some(visible) || !/^(\w|Enter|Arrow(Left|Right))$/.test(event.key)) return;
+    // Enter or space on a control that was reached with Tab is that control's.
+    if (/^(Enter| )$/.test(key) && event.target.matches?.("summary, a, input, button:not([role=tab])")) return;
+    if (![...document.querySelectorAll("[data-key]")].some(visible) || !/^(.|Enter|Arrow(Left|Right))$/.test(key)) return;
     event.preventDefault();
-    inTurn(() => press(find()));
+    const find = () => [...document.querySelectorAll(`[data-key~="${CSS.escape(key.toLowerCase())}"]`)].find(visible);
+    const chosen = find();
+    asMeant(() => {
+      // An earlier key may have opened a box meanwhile. Then this one is text, not a shortcut.
+      const box = document.activeElement.closest("textarea, input");
+      if (!box) return find() && sameReply(chosen, find()) && press(find());
+      if (key.length === 1) box.setRangeText(key, box.selectionStart, box.selectionEnd, "end");
+      else if (key === "Enter" && box.tagName === "INPUT") return submit(box);
+    });
   });
 
   // A clicked button gives up the focus, so that Enter goes on to the next item.
