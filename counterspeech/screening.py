@@ -10,7 +10,7 @@ from counterspeech.text import overlap, words
 
 REASONS = {
     "blank": "It is empty.",
-    "refusal": "It refuses, or talks about the task, instead of replying.",
+    "refusal": "It refuses, talks about the task, or has a placeholder in it.",
     "too_long": "It is too long for a comment.",
     "duplicate": "It is nearly the same as a better draft.",
     "echo": "It mostly repeats the comment.",
@@ -53,6 +53,9 @@ _AGREEMENT = re.compile(
     r"|\bi (?:\w+ly |do |have to )?agree\b|\bcouldn't agree more\b"
     r"|\b(?:you(?:'ve)? (?:have|make|made|raise|got)|that's) a "
     r"(?:good |great |fair |valid )?point\b"
+    r"|\b(?:that's|that is|you (?:make|raise)) an? (?:\w+ )?(?:important|excellent|good|great)"
+    r" point\b|\byour (?:comment|point|concern)s? (?:is|are) "
+    r"(?:\w+ and )?(?:important|valid|true)\b"
     r"|\bi (?:feel the same|share your)\b"
 )
 
@@ -64,7 +67,10 @@ def tidy(text: str, comment: str, finished: bool = True, one_paragraph: bool = T
         text = text.partition("\n")[0]
     text = _unquoted(text.strip())
     text = _MENTION.sub(lambda name: name[0] if name[0].strip(",: \t") in comment else "", text)
-    text = _MASK.sub(r"a slur\2", text)
+    if re.search(r"(?i)\b(?:use|using|call|word|term|avoid|without|say)[^.!?]{0,30}\[slur", text):
+        text = _MASK.sub(
+            r"a slur\2", text
+        )  # Where it stands for a person, it stays and is flagged.
     if not finished:
         text = text[: max((end.end() for end in _SENTENCE_END.finditer(text)), default=0)]
     text = re.sub(r",? +(?=[.!?](?:\s|$))", "", text).strip()

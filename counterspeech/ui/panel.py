@@ -41,7 +41,7 @@ def panel(guard: Guard, role: str, name: str, actions: Mapping[str, Action]) -> 
 
     act.required_role = role  # type: ignore[attr-defined]
     return gr.HTML(
-        f'<div id="{name}"></div>',
+        f'<div id="{name}" class="quiet pulse">Loading…</div>',
         elem_id=f"{name}-panel",
         elem_classes="cs",
         apply_default_css=False,
