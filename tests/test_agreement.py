@@ -88,6 +88,23 @@ def test_fleiss_matches_statsmodels_when_each_item_lacks_one_rater(seed):
     )
 
 
+@pytest.mark.parametrize(
+    ("seed", "expected"),
+    [
+        (0, [0.722222, 0.430159, 0.458031]),
+        (1, [0.50463, 0.216632, 0.275584]),
+        (2, [0.587719, 0.171758, 0.179087]),
+        (3, [0.585714, 0.377932, 0.378891]),
+    ],
+)
+def test_percent_fleiss_and_ac1_match_irrcac_with_gaps(seed, expected):
+    """irrCAC 0.4.4 computed these. Its pins on pandas and SciPy keep it out of the requirements."""
+    _, found = random_ratings(seed, 2 + seed % 2, lambda dice: dice.random((4, 40)) < 0.35)
+    assert [found[name] for name in ("percent", "fleiss_kappa", "gwet_ac1")] == pytest.approx(
+        expected, abs=1e-6
+    )
+
+
 def test_intervals_resample_whole_comments():
     values = np.repeat(np.random.default_rng(0).random(25), 16)
     by_comment, by_row = (

@@ -284,6 +284,9 @@ def test_two_processes_under_accelerate(tiny_services, tiny_bert, data, tmp_path
     printed = subprocess.run(command, capture_output=True, text=True, timeout=400)
     assert printed.returncode == 0, printed.stderr[-3000:]
     assert printed.stdout.count("Saved") == 1
+    if trainer == "lora":
+        training = tiny_services.library.manifest("finetuned", "two").training
+        assert len(training["curve"]) == -(-training["examples"]["pairs"] // (2 * 8))
     if trainer == "classifier":
         assert json.loads(
             (tiny_services.library.folder("outcomes", "two") / "classifier.json").read_text()

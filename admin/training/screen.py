@@ -63,7 +63,7 @@ def _examples(
     for kind, labels, share in (
         ("defending", GOOD, 0.6),
         ("objecting", GOOD, 0.6),
-        ("endorsing", SIDING, 0.4),
+        ("endorsing", SIDING, 0.6),
     ):
         texts = [phrases.written(kind, shuffler) for _ in range(int(size * share))]
         examples += answering_any(texts, labels)
