@@ -39,7 +39,7 @@ class Formula:
     exponent: float = 0.5
     low_quantile: float = 0.25
     high_quantile: float = 0.75
-    hostile_from: float = 0.5
+    hostile_from: float = 0.4
     """The detector's probability from which a post counts as hostile. Its own threshold is lower,
     to catch more; here its false alarms would make every long thread look uncivil."""
 

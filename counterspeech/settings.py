@@ -35,7 +35,7 @@ class Settings(BaseSettings):
     exponent: float = Field(0.5, gt=0)
     low_quantile: float = Field(0.25, ge=0, le=0.5)
     high_quantile: float = Field(0.75, ge=0.5, le=1)
-    hostile_from: float = Field(0.5, gt=0, lt=1)
+    hostile_from: float = Field(0.4, gt=0, lt=1)
     bertscore_model: str = "FacebookAI/roberta-base"
 
     @field_validator("home")

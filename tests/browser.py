@@ -78,7 +78,7 @@ def visit():
     """Open a page in a browser of its own. It may not ask another host, or throw an error."""
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=int(os.environ.get("TT", 60000)))
+    expect.set_options(timeout=60_000)
     faults = []
     with sync_playwright() as playwright:
         browser = launch(playwright)
@@ -88,7 +88,7 @@ def visit():
             page = browser.new_context(
                 viewport={"width": 1280, "height": 900}, permissions=permissions
             ).new_page()
-            page.set_default_timeout(int(os.environ.get("TT", 60000)))
+            page.set_default_timeout(60_000)
             page.on(
                 "request",
                 lambda r: r.url.startswith((url, "data:", "blob:")) or faults.append(r.url),
