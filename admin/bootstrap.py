@@ -63,7 +63,8 @@ class Bootstrap:
 
     def aucs(self, scores: np.ndarray, happened: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Each sample's chance that a row where it happened outscores one where it did not."""
-        levels, ranks = np.unique(scores, return_inverse=True)
+        # Scores that agree to four decimals tie, which bounds the work in a large study.
+        levels, ranks = np.unique(scores.round(4), return_inverse=True)
 
         def weights_by_score(chosen: np.ndarray) -> np.ndarray:
             cells = (ranks[chosen], self.groups[rows][chosen])

@@ -144,15 +144,17 @@ def export_study(
     items = {item["id"]: item for item in studies.list_items(db, study_id, details=False)}
     assigned = studies.list_assignments(db, study_id)
     names = _names((row["person"] for row in assigned), pseudonyms, (_secret(db), study_id))
-    answers = [*CRITERIA, *(f"agreed_{criterion}" for criterion in CRITERIA)]
-    rows = []
-    for answer in (answer for answer in assigned if answer["answered_at"]):
-        row = items[answer["item_id"]] | answer
-        row |= {name: spelled(row[name]) for name in answers}
-        row |= {"item": row["handle"], "annotator": names[row["person"]]}
-        rows.append(
-            row | {"answered_at": _time(row["answered_at"]), "seconds": round(row["seconds"], 1)}
+    for item in items.values():
+        item |= {f"agreed_{name}": spelled(item[f"agreed_{name}"]) for name in CRITERIA}
+        item["item"] = item["handle"]
+    rows = [answer for answer in assigned if answer["answered_at"]]
+    for row in rows:
+        row.update(
+            items[row["item_id"]], annotator=names[row["person"]], seconds=round(row["seconds"], 1)
         )
+        row["answered_at"] = _time(row["answered_at"])
+        for name in CRITERIA:
+            row[name] = spelled(row[name])
     rows.sort(key=lambda row: (row["item"], row["annotator"]))
     return _encoded(rows, UNBLINDED_CODEBOOK if unblinded else BLIND_CODEBOOK, format)
 

@@ -58,6 +58,7 @@ def main(data: Path, split: str) -> None:
                 fmean(a.expected_reward(outcome) > b.expected_reward(outcome) for a, b in both)
             )
         print(f"{kind:42}", *(f"{figure:6.1%}" for figure in figures))
+    print(f"Counterspeech that quotes a slur: {fmean('slur' in one.flags for one in good):.1%}")
 
 
 if __name__ == "__main__":

@@ -281,7 +281,8 @@ def _cell_text(value: Any) -> str:
 def to_bytes(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], format: str) -> bytes:
     """CSV and TSV open cleanly in Excel, with formulas inert. JSON Lines keeps the raw text."""
     if format == "jsonl":
-        lines = (json.dumps({c: row[c] for c in columns}, ensure_ascii=False) for row in rows)
+        encode = json.JSONEncoder(ensure_ascii=False).encode
+        lines = (encode({column: row[column] for column in columns}) for row in rows)
         return "".join(f"{line}\n" for line in lines).encode()
     if format in ("csv", "tsv"):
         text = io.StringIO(newline="")

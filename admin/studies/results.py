@@ -123,7 +123,7 @@ class Findings:
             arm["name"]: np.flatnonzero(pairs.arm == arm["name"])
             for arm in self.study["design"]["arms"]
         }
-        words = pairs.reply.map(lambda reply: len(reply.split())).to_numpy(float)
+        words = np.array([len(reply.split()) for reply in pairs.reply.tolist()], float)
         arms = [
             {
                 "arm": arm,

@@ -2,6 +2,7 @@
 them.
 """
 
+import gc
 import socket
 import sys
 from contextlib import closing
@@ -72,6 +73,8 @@ def run_server(settings: Settings, host: str, port: int) -> None:
         config = uvicorn.Config(
             create_app(services), log_level="warning", timeout_graceful_shutdown=2
         )
+        # By default, reading a large table rescans the libraries' million objects many times.
+        gc.set_threshold(100_000)
         services.drafter.start()
         Supervisor(services).start()
         print(

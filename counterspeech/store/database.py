@@ -24,7 +24,7 @@ Record = dict[str, Any]
 def records(connection: Connection, query: Executable) -> list[Record]:
     result = connection.execute(query)
     names = list(result.keys())
-    return [dict(zip(names, row, strict=True)) for row in result]
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
