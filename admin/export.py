@@ -144,19 +144,19 @@ def export_study(
     items = {item["id"]: item for item in studies.list_items(db, study_id, details=False)}
     assigned = studies.list_assignments(db, study_id)
     names = _names((row["person"] for row in assigned), pseudonyms, (_secret(db), study_id))
-    for item in items.values():
+    columns = UNBLINDED_CODEBOOK if unblinded else BLIND_CODEBOOK
+    for item_id, item in items.items():
         item |= {f"agreed_{name}": spelled(item[f"agreed_{name}"]) for name in CRITERIA}
-        item["item"] = item["handle"]
+        items[item_id] = {"item": item["handle"]} | {c: item[c] for c in item.keys() & columns}
     rows = [answer for answer in assigned if answer["answered_at"]]
     for row in rows:
-        row.update(
-            items[row["item_id"]], annotator=names[row["person"]], seconds=round(row["seconds"], 1)
-        )
-        row["answered_at"] = _time(row["answered_at"])
+        row |= items[row["item_id"]]
+        row["annotator"], row["answered_at"] = names[row["person"]], _time(row["answered_at"])
+        row["seconds"] = round(row["seconds"], 1)
         for name in CRITERIA:
             row[name] = spelled(row[name])
-    rows.sort(key=lambda row: (row["item"], row["annotator"]))
-    return _encoded(rows, UNBLINDED_CODEBOOK if unblinded else BLIND_CODEBOOK, format)
+    rows.sort(key=lambda row: row["item"] + row["annotator"])
+    return _encoded(rows, columns, format)
 
 
 def _manifest(db: Database, study: Record, unblinded: bool) -> dict[str, Any]:

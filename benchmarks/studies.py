@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import psutil
 from sqlalchemy import bindparam, select, update
 
 from admin import charts
@@ -112,6 +113,8 @@ def large_study(services, environment):
     with serving_apart(free_port(), **environment) as url:
         lead = Client(url, "lead")
         wait_until(lambda: "Models ready" in lead.act("header", "show")["html"] or time.sleep(1))
+        # The generator's warm-up goes on for a moment after that.
+        wait_until(lambda: psutil.cpu_percent(interval=1) < 20)
         for what, work in {
             "results page": lambda: lead.act("study", "show", study=study)["html"].index(
                 "Share judged"

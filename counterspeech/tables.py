@@ -22,6 +22,7 @@ MAX_PARQUET_UNPACKED_BYTES = 10 * MAX_BYTES
 MAX_ROWS = 500_000
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".parquet")
 HEADER_SEARCH_ROWS = 20
+FORMULA_STARTS = frozenset("=+-@\t\r")
 
 # Other names that each column goes by, most likely first.
 ALIASES: dict[str, tuple[str, ...]] = {
@@ -287,8 +288,8 @@ def to_bytes(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], format: 
     if format in ("csv", "tsv"):
         text = io.StringIO(newline="")
         writer = csv.writer(text, delimiter="," if format == "csv" else "\t")
-        writer.writerow(map(_inert, columns))
-        writer.writerows([_inert(row[column]) for column in columns] for row in rows)
+        writer.writerow(_inert(columns))
+        writer.writerows(_inert(map(row.__getitem__, columns)) for row in rows)
         return text.getvalue().encode("utf-8-sig")
     if format in ("parquet", "xlsx"):
         import pandas
@@ -309,13 +310,12 @@ def write_table(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence
         draft.write_bytes(content)
 
 
-def _inert(value: Any) -> Any:
-    formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if formula else value
+def _inert(cells: Iterable[Any]) -> list[Any]:
+    return [f"'{c}" if type(c) is str and c[:1] in FORMULA_STARTS else c for c in cells]
 
 
 def _sheet_cell(value: Any) -> Any:
     """xlsx cannot hold control characters."""
     if isinstance(value, str):
-        return _inert(re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f]", " ", value))
+        return _inert([re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f]", " ", value)])[0]
     return value

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ Record = dict[str, Any]
 def records(connection: Connection, query: Executable) -> list[Record]:
     result = connection.execute(query)
     names = list(result.keys())
-    return [dict(zip(names, row, strict=True)) for row in result.all()]
+    return list(map(dict, map(zip, repeat(names), result.all())))
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
