@@ -30,8 +30,8 @@ _PREAMBLE = re.compile(
 )
 _MENTION = re.compile(r"(?<![\w.])(?:@|/?u/)[\w-]+[,:]?[ \t]*")
 _MASK = re.compile(
-    r"""(?:\b(?:the|an?|that) )?(?:(?:word|term) )?(["“']?)(?:that "
-    r")?\[slur\]s?([.,]?)(?(1)["”']?)""",
+    r"""(?:\b(?:the|an?|that) )?(?:(?:word|term) )?(["“']?)(?:that )?"""
+    r"""\[slur\]s?([.,]?)(?(1)["”']?)""",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bMr)(?<!\bDr)[.!?…]+[\"”')]*(?=\s|$)")
@@ -68,9 +68,8 @@ def tidy(text: str, comment: str, finished: bool = True, one_paragraph: bool = T
     text = _unquoted(text.strip())
     text = _MENTION.sub(lambda name: name[0] if name[0].strip(",: \t") in comment else "", text)
     if re.search(r"(?i)\b(?:use|using|call|word|term|avoid|without|say)[^.!?]{0,30}\[slur", text):
-        text = _MASK.sub(
-            r"a slur\2", text
-        )  # Where it stands for a person, it stays and is flagged.
+        # Elsewhere the mask may stand for a person, so it stays and is flagged.
+        text = _MASK.sub(r"a slur\2", text)
     if not finished:
         text = text[: max((end.end() for end in _SENTENCE_END.finditer(text)), default=0)]
     text = re.sub(r",? +(?=[.!?](?:\s|$))", "", text).strip()

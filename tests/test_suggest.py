@@ -32,6 +32,7 @@ INSULT = "Shut up, you stupid worthless idiot."
         ('"Lazy" is not a fair word for "them"', True, '"Lazy" is not a fair word for "them"'),
         ("That is unfair. And another thing that I", False, "That is unfair."),
         ('Using the word "[slur]" hurts. Avoid [slur].', True, "Using a slur hurts. Avoid a slur."),
+        ('Using the word "that [slur]" hurts.', True, "Using a slur hurts."),
         ("That is unfair", True, "That is unfair"),
         ("One long thought that never", False, ""),
         ("Here is the thing: people differ.", True, "Here is the thing: people differ."),
