@@ -11,12 +11,12 @@ from admin import tasks
 from admin.corpora import read_corpus
 from admin.training import policy
 from admin.training.configs import ClassifierConfig, LoraConfig, RlConfig
-from admin.training.ppo import GAE_LAMBDA, Query, advantages, train_ppo
+from admin.training.ppo import GAE_LAMBDA, Agent, Query, advantages, train_ppo
 from admin.training.rewards import Reward, outcome_reward, stop_on_collapse
 from admin.training.splits import split_rows
 from counterspeech.errors import UserError
 from counterspeech.models.chat import ChatTokenizer
-from counterspeech.models.generator import Draft
+from counterspeech.models.generator import Draft, Sampling
 from counterspeech.suggest import Options
 from tests.browser import free_port
 from tests.helpers import COMMENT, GOOD_REPLIES, pairs, quiet, table
@@ -181,6 +181,25 @@ def test_ppo_raises_a_known_reward_and_a_larger_beta_keeps_kl_lower(
     (before, after, free), (_, _, held) = train(0), train(1)
     assert after > before + 0.25
     assert held < free / 3
+
+
+def test_skipping_the_frozen_layers_changes_no_probability(tiny_services, tiny_llama):
+    config = RlConfig(name="x", data="", top_layers=1)
+    model = policy.load_policy(tiny_services.settings, config, 0.0, None)
+    tokenizer, agent, calls = ChatTokenizer(tiny_llama), Agent(model, 1.0), []
+    chats = [[{"role": "user", "content": row["comment"]}] for row in pairs(2)]
+    prompts = [tokenizer.prompt(chat) for chat in chats * 2]
+    with torch.no_grad():
+        replies = agent.write(prompts, Sampling(1, 1.0, 1.0, 5), tokenizer.stops)
+        model.get_decoder().layers[0].mlp.register_forward_hook(lambda *_: calls.append(1))
+        found = agent(prompts[1:], replies[1:])[0]
+        assert not calls
+        wanted = []
+        for prompt, reply in zip(prompts[1:], replies[1:], strict=True):
+            logits = model(torch.tensor([prompt + reply[:-1]])).logits[0, len(prompt) - 1 :]
+            wanted.append(logits.log_softmax(-1)[range(len(reply)), reply])
+    assert calls
+    torch.testing.assert_close(found, torch.cat(wanted), atol=1e-4, rtol=0)
 
 
 def test_rewards(services):

@@ -6,6 +6,7 @@ Where it departs from the textbook:
 - The value head reads the policy's last states but sends no gradient into them.
 - The reference is the same network with the adapter's starting weights, so it costs no memory.
 - A batch is laid out as one sequence (see `sampling.Tree`), so a shared prompt is read once.
+- Layers under the adapter run only while sampling (see `frozen`).
 
 Logged beside `rewards.batch_figures`:
 - kl: the mean over replies of Σ log(policy / reference). It grows as the policy moves.
@@ -30,6 +31,7 @@ from transformers import DynamicCache
 from admin.progress import Progress
 from admin.training.checkpoint import resume, save_checkpoint
 from admin.training.configs import RlConfig
+from admin.training.frozen import FrozenLayers, prefixes
 from admin.training.rewards import RewardFunction, batch_figures, stop_on_collapse
 from counterspeech.files import replacing
 from counterspeech.models.chat import ChatTokenizer
@@ -68,6 +70,7 @@ class Agent(nn.Module):
         self.value_head = nn.Linear(policy.config.hidden_size, 1)
         for parameter in self.value_head.parameters():
             nn.init.zeros_(parameter)
+        self._frozen = FrozenLayers(policy)
         self._start = {
             n: p.detach().clone() for n, p in policy.named_parameters() if p.requires_grad
         }
@@ -86,13 +89,17 @@ class Agent(nn.Module):
         )
 
     def forward(self, prompts: list[list[int]], replies: list[list[int]]) -> tuple[Tensor, Tensor]:
-        """Each reply token's log-probability, and the value of the state before it."""
+        """For replies from the last `write`: each token's log-probability, and the value of the
+        state before it.
+        """
         tree = Tree([prompt + reply[:-1] for prompt, reply in zip(prompts, replies, strict=True)])
         before = torch.tensor(
             [at for p, path in zip(prompts, tree.paths, strict=True) for at in path[len(p) - 1 :]]
         )
-        layout = (torch.tensor(tree.tokens), torch.tensor(tree.positions), tree.visible(), before)
-        output = self._read(*layout, output_hidden_states=True, use_cache=False)
+        tokens, visible = torch.tensor(tree.tokens), tree.visible()
+        layout = (tokens, torch.tensor(tree.positions), visible, before)
+        with self._frozen.skipped(prefixes(tokens, visible)):
+            output = self._read(*layout, output_hidden_states=True, use_cache=False)
         logits = output.logits[0].float() / self.temperature
         chosen = torch.tensor([token for reply in replies for token in reply], device=logits.device)
         states = nn.functional.normalize(
@@ -106,9 +113,14 @@ class Agent(nn.Module):
         self, prompts: list[list[int]], sampling: Sampling, stops: set[int]
     ) -> list[list[int]]:
         cache = DynamicCache()
+        read: list[Tensor] = []
+        self._frozen.forget()
 
-        def step(*layout: Tensor) -> Tensor:
-            return self._read(*layout, cache=cache, use_cache=True).logits[0]
+        def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
+            read.append(tokens)
+            with self._frozen.recording(prefixes(torch.cat(read), visible)):
+                output = self._read(tokens, positions, visible, wanted, cache=cache, use_cache=True)
+            return output.logits[0]
 
         return sample(step, prompts, sampling, ended=lambda reply: reply[-1] in stops)
 
