@@ -2,16 +2,17 @@
 
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from counterspeech import prompts
 from counterspeech.errors import Cancelled, UserError
 from counterspeech.files import sha256
-from counterspeech.models.generator import Generator, OnText, Sampling, load_generator
+from counterspeech.models.generator import Draft, Generator, OnText, Sampling, load_generator
 from counterspeech.outcomes import HEAD_OF, Outcome
 from counterspeech.ranking import Candidate, ranked, ranked_as_in_paper
 from counterspeech.scoring import Scorer
@@ -196,10 +197,7 @@ class Suggester:
         with self._my_turn(background) as generator:
             watched([""] * len(chats))
             drafts = generator.generate(chats, sampling, adapter, watched)
-        replies = [
-            draft.text.strip() if options.paper else tidy(draft.text, comment, draft.finished)
-            for draft in drafts
-        ]
+        replies = [_reply(draft, comment, options) for draft in drafts]
         shared = {
             "method": options.method,
             "outcome": options.outcome,
@@ -216,10 +214,34 @@ class Suggester:
             for one, style, chat in zip(scored, styles, chats, strict=True)
         ]
 
+    def draft_together(
+        self, counts: Mapping[str, int], options: Options, max_tokens: int | None = None
+    ) -> dict[str, list[str]]:
+        """Unscored drafts for several comments, in one batch: `counts` says how many for each."""
+        adapter, paper_prompt = self._adapter(options)
+        sampling = _sampling(options)
+        if max_tokens:
+            sampling = replace(sampling, max_tokens=min(max_tokens, sampling.max_tokens))
+        chats: list[prompts.Chat] = []
+        for comment, count in counts.items():
+            # Each comment starts at the next style, so that single drafts cover them all.
+            own = replace(options, k=count, seed=sampling.seed + len(chats))
+            chats += _chats(comment, "", own, paper_prompt)[1]
+        with self._my_turn(background=False) as generator:
+            drafts = iter(generator.generate(chats, sampling, adapter, lambda texts: None))
+        return {
+            comment: [_reply(draft, comment, options) for draft in islice(drafts, count)]
+            for comment, count in counts.items()
+        }
+
     def _adapter_version(self, adapter: Path | None) -> str | None:
         if adapter is None or self.settings.server_url:
             return adapter.as_posix() if adapter else None
         return f"{adapter.name}@{sha256(adapter / 'adapter_model.safetensors')[:12]}"
+
+
+def _reply(draft: Draft, comment: str, options: Options) -> str:
+    return draft.text.strip() if options.paper else tidy(draft.text, comment, draft.finished)
 
 
 def _sampling(options: Options) -> Sampling:

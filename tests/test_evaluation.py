@@ -5,8 +5,9 @@ import pytest
 
 from admin.evaluation import gruen, report, runs, similarity
 from admin.evaluation.config import EvaluationConfig
-from admin.evaluation.grid import PAPER
+from admin.evaluation.grid import PAPER, chosen_rows
 from admin.evaluation.metrics import diversity
+from admin.evaluation.samples import samples
 from admin.studies import course
 from counterspeech.store import studies
 from tests.helpers import COMMENT, GOOD_REPLIES, generator_of, pairs, quiet, table
@@ -105,6 +106,21 @@ def test_a_run_shares_samples_resumes_and_becomes_a_study(services, db, tmp_path
     assert "&lt;b&gt;those people" in page
     assert "<script src" not in page
     assert len(report.report_csv(services.settings, "run").splitlines()) == 5
+
+
+def test_single_drafts_are_batched_across_comments_and_resume(services):
+    config = EvaluationConfig(name="run", data="", max_tokens=20)
+    arm, comments = chosen_rows("prompt-civility")[0], [row["comment"] for row in pairs(13)]
+    first = dict(samples(services, config, arm, comments[:12], 1))
+    assert first.items() <= dict(samples(services, config, arm, comments, 1)).items()
+    requests = generator_of(services).requests
+    assert [len(chats) for chats, _, _ in requests] == [10, 2, 1]
+    asked = [chat[-1]["content"] for chats, _, _ in requests for chat in chats]
+    assert [text.split('"')[1] for text in asked] == comments
+    assert len({text.splitlines()[-1] for text in asked[:5]}) == 5
+    assert {sampling.max_tokens for _, sampling, _ in requests} == {20}
+    dict(samples(services, EvaluationConfig(name="run", data=""), arm, comments[:1], 1))
+    assert requests[3][1].max_tokens == 56
 
 
 def test_the_paper_preset_has_every_row_of_table_2():

@@ -19,4 +19,6 @@ class EvaluationConfig(Config):
     comments: int = Field(100, ge=1)
     whole: bool = False
     """Sample from the whole corpus, not only from its test split."""
+    max_tokens: int | None = Field(None, ge=1)
+    """Cut drafts off here, to save time. The paper's rows otherwise run to 512 tokens."""
     seed: int = Field(0, ge=0, lt=2**31)

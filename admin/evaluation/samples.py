@@ -1,0 +1,45 @@
+"""A run's drafts, stored as they are written, so that rows share them and a run resumes."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from admin.evaluation.config import EvaluationConfig
+from admin.evaluation.report import results_file
+from admin.studies.design import Arm
+from counterspeech.files import replacing
+from counterspeech.services import Services
+from counterspeech.suggest import MAX_DRAFTS, SEEDS
+from counterspeech.text import digest, fraction
+
+
+def sample_folder(services: Services, config: EvaluationConfig, arm: Arm) -> Path:
+    """Rows with the same model, adapter and prompt have the same folder."""
+    slot = arm.options().slot
+    adapter = slot and (slot, arm.adapter or services.library.active(slot))
+    prompt = "baseline" if arm.baseline or slot else arm.outcome
+    key = [arm.model or services.settings.generator, adapter, arm.paper, prompt, config.seed]
+    key += [config.max_tokens] if config.max_tokens else []
+    return results_file(services.settings, config.name).parent / "samples" / digest(str(key))
+
+
+def samples(
+    services: Services, config: EvaluationConfig, arm: Arm, comments: Sequence[str], count: int
+) -> Iterator[tuple[str, list[str]]]:
+    """Each comment with `count` drafts or more. Ten drafts cost about twice as much as one, so
+    comments share a batch.
+    """
+    suggester = services.suggester.with_generator(arm.model)
+    folder, together = sample_folder(services, config, arm), MAX_DRAFTS // count
+    for start in range(0, len(comments), together):
+        paths = {c: folder / f"{digest(c)}.json" for c in comments[start : start + together]}
+        texts = {c: json.loads(p.read_text()) if p.is_file() else [] for c, p in paths.items()}
+        if lacking := {c: count - len(own) for c, own in texts.items() if len(own) < count}:
+            first = next(iter(lacking))
+            seed = int(fraction(f"{config.seed} {len(texts[first])} {first}") * SEEDS)
+            drafted = suggester.draft_together(lacking, arm.options(seed), config.max_tokens)
+            for comment, new in drafted.items():
+                texts[comment] += new
+                with replacing(paths[comment]) as draft:
+                    draft.write_text(json.dumps(texts[comment]))
+        yield from texts.items()
