@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/counterspeech serve $(ARGS)
 
 test: .venv/installed browser
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

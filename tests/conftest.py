@@ -12,6 +12,7 @@ _cache = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
 os.environ.setdefault("HF_HUB_CACHE", str(_cache / "hub"))
 os.environ["HF_HOME"] = _scratch.name
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
+os.environ["OMP_NUM_THREADS"] = "1"  # Tests run side by side, and waiting threads spin.
 for _name in [name for name in os.environ if name.startswith("COUNTERSPEECH_")]:
     del os.environ[_name]
 

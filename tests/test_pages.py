@@ -10,7 +10,7 @@ from admin.corpora import save_corpus
 from counterspeech.services import Services
 from counterspeech.store import annotation, replies, studies
 from counterspeech.voice import Comfort, save_comfort
-from tests.browser import choose, free_port, go_to, serving, serving_apart
+from tests.browser import Client, choose, free_port, go_to, serving, serving_apart
 from tests.helpers import (
     COMMENT,
     GOOD_REPLIES,
@@ -93,6 +93,10 @@ def test_cards_errors_and_stopping(services, db, visit):
         generator.before_answering = lambda on_text: wait_until(lambda: on_text([MARKUP]))
         draft(page, COMMENT)
         expect(page.locator("#results")).to_contain_text(MARKUP)
+        # Neither scoring an edit nor saving its judgment waits for the draft, which never ends.
+        edit = {"reply": 1, "rank": 1, "text": "Please stop.", "criterion": "relevance"}
+        Client(url).act("results", "judge", answer="yes", **edit)
+        assert "Please stop." in [row["reply"] for row in replies.list_judgments(db)]
         page.get_by_role("button", name="Stop").click()
         expect(page.locator("#results")).to_have_text("Stopped.")
 

@@ -1,0 +1,88 @@
+"""The app as users start it: its start-up, and its memory while five people ask at once.
+
+python -m benchmarks.serving TABLE [--comments 200] [-k 1]
+"""
+
+import argparse
+import json
+import random
+import re
+import resource
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from counterspeech.services import Services
+from counterspeech.settings import Settings
+from counterspeech.store import replies
+from counterspeech.suggest import Options
+from counterspeech.tables import read_rows
+from tests.browser import Client, free_port, serving_apart
+from tests.helpers import wait_until
+
+CHOICES = [
+    ("prompt", "civility"),
+    ("select", "reentry"),
+    ("finetuned", "civility"),
+    ("rl", "civility"),
+    ("rl", "reentry"),
+]
+REPORT_EVERY = 20
+
+
+def ask(url, comment, choice, k):
+    """Press the Reply tab's button, and return the id of the first reply."""
+    http, session = Client(url).http, f"{hash((comment, choice))}"
+    events = http.get("/config").json()["dependencies"]
+    index = next(event["id"] for event in events if event["api_name"] == "draft")
+    data = [comment, "", *choice, k, "", "short", "default", ""]
+    call = {"data": data, "fn_index": index, "session_hash": session}
+    http.post("/gradio_api/queue/join", json=call).raise_for_status()
+    with http.stream("GET", "/gradio_api/queue/data", params={"session_hash": session}) as stream:
+        last = next(line for line in stream.iter_lines() if '"process_completed"' in line)
+    page = json.loads(last.removeprefix("data: "))["output"]["data"][0]
+    return int(re.search(r'data-keep="(\d+)"', page)[1])
+
+
+def main(table, comments, k):
+    pool = sorted({row["comment"] for row in read_rows(table, ["comment"])})
+    chosen, start = random.Random(0).sample(pool, comments), time.perf_counter()
+    with (
+        tempfile.TemporaryDirectory() as home,
+        serving_apart(free_port(), COUNTERSPEECH_HOME=home) as url,
+        ThreadPoolExecutor(len(CHOICES)) as people,
+    ):
+        print(f"The page is up after {time.perf_counter() - start:.1f} s")
+        (app,), client = psutil.Process().children(), Client(url)
+        wait_until(lambda: time.sleep(0.5) or "Models ready" in str(client.act("header", "show")))
+        print(f"The models are ready after {time.perf_counter() - start:.0f} s", flush=True)
+        db, right, waits = Services.open(Settings(home=home)).db, 0, []
+        choices = [CHOICES[at % len(CHOICES)] for at in range(comments)]
+        answers = people.map(lambda comment, choice: ask(url, comment, choice, k), chosen, choices)
+        for done, (reply_id, choice) in enumerate(zip(answers, choices, strict=True), 1):
+            reply = replies.get_reply(db, "local", reply_id)
+            made = reply["provenance"]
+            adapter = (made["adapter"] or "").partition("@")[0] or None
+            right += (made["method"], made["outcome"], adapter) == (*choice, Options(*choice).slot)
+            card = {"reply": reply_id, "text": reply["text"], "rank": 1}
+            before = time.perf_counter()
+            saved = client.act("results", "judge", criterion="relevance", answer="yes", **card)
+            waits += [time.perf_counter() - before] * ("Saved" in str(saved))
+            if done % REPORT_EVERY == 0:
+                print(f"{done} comments: {app.memory_info().rss / 1e9:.2f} GB", flush=True)
+    if waits:
+        print(f"Made by the method that was asked for: {right} of {comments}")
+        print(f"{len(waits)} judgments: median {median(waits):.2f} s, slowest {max(waits):.2f} s")
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--comments", type=int, default=200)
+    parser.add_argument("-k", type=int, default=1)
+    main(**vars(parser.parse_args()))
