@@ -10,8 +10,9 @@ from safetensors.torch import load_file
 from admin import tasks
 from admin.corpora import read_corpus
 from admin.training import policy
+from admin.training.agent import Agent
 from admin.training.configs import ClassifierConfig, LoraConfig, RlConfig
-from admin.training.ppo import GAE_LAMBDA, Agent, Query, advantages, train_ppo
+from admin.training.ppo import GAE_LAMBDA, Query, advantages, train_ppo
 from admin.training.rewards import Reward, outcome_reward, stop_on_collapse
 from admin.training.splits import split_rows
 from counterspeech.errors import UserError
@@ -172,7 +173,7 @@ def test_ppo_raises_a_known_reward_and_a_larger_beta_keeps_kl_lower(
         curve = train_ppo(
             model, tokenizer, queries, says_please, config, tmp_path / str(beta), quiet
         )
-        assert curve[0]["kl"] == 0
+        assert curve[0]["kl"] == pytest.approx(0, abs=1e-4)
         return [
             fmean(point[name] for point in part)
             for name, part in (("reward", curve[:3]), ("reward", curve[-3:]), ("kl", curve[-3:]))
@@ -190,7 +191,9 @@ def test_skipping_the_frozen_layers_changes_no_probability(tiny_services, tiny_l
     chats = [[{"role": "user", "content": row["comment"]}] for row in pairs(2)]
     prompts = [tokenizer.prompt(chat) for chat in chats * 2]
     with torch.no_grad():
-        replies = agent.write(prompts, Sampling(1, 1.0, 1.0, 5), tokenizer.stops)
+        rollouts = agent.write(prompts, Sampling(1, 1.0, 1.0, 5), set(range(6, 18)))
+        replies = [one.reply for one in rollouts]
+        assert len(set(map(len, replies))) > 1
         model.get_decoder().layers[0].mlp.register_forward_hook(lambda *_: calls.append(1))
         found = agent(prompts[1:], replies[1:])[0]
         assert not calls
@@ -199,7 +202,8 @@ def test_skipping_the_frozen_layers_changes_no_probability(tiny_services, tiny_l
             logits = model(torch.tensor([prompt + reply[:-1]])).logits[0, len(prompt) - 1 :]
             wanted.append(logits.log_softmax(-1)[range(len(reply)), reply])
     assert calls
-    torch.testing.assert_close(found, torch.cat(wanted), atol=1e-4, rtol=0)
+    sampled = torch.stack([log_prob for one in rollouts[1:] for log_prob in one.log_probs])
+    torch.testing.assert_close([found, sampled], [torch.cat(wanted)] * 2, atol=1e-4, rtol=0)
 
 
 def test_rewards(services):

@@ -1,6 +1,6 @@
 """Skipping the layers under an adapter for tokens that they have already read.
 
-Those layers never change, and PPO reads each reply four times or more.
+Those layers never change, and PPO reads each reply three times or more.
 """
 
 from collections.abc import Iterator, Sequence

@@ -16,8 +16,7 @@ Logged beside `rewards.batch_figures`:
 
 import json
 import random
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -26,18 +25,16 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
-from transformers import DynamicCache
 
 from admin.progress import Progress
+from admin.training.agent import Agent, Rollout
 from admin.training.checkpoint import resume, save_checkpoint
 from admin.training.configs import RlConfig
-from admin.training.frozen import FrozenLayers, prefixes
 from admin.training.rewards import RewardFunction, batch_figures, stop_on_collapse
 from counterspeech.files import replacing
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.generator import Draft, Sampling
 from counterspeech.models.hub import best_device
-from counterspeech.models.sampling import Tree, sample
 
 GAE_LAMBDA = 0.98
 CLIP = 0.2
@@ -63,75 +60,6 @@ class Minibatch:
     returns: Tensor
 
 
-class Agent(nn.Module):
-    def __init__(self, policy: Any, temperature: float) -> None:
-        super().__init__()
-        self.policy, self.temperature = policy, temperature
-        self.value_head = nn.Linear(policy.config.hidden_size, 1)
-        for parameter in self.value_head.parameters():
-            nn.init.zeros_(parameter)
-        self._frozen = FrozenLayers(policy)
-        self._start = {
-            n: p.detach().clone() for n, p in policy.named_parameters() if p.requires_grad
-        }
-
-    def _read(
-        self, tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor, **options: Any
-    ) -> Any:
-        device, dtype = self.policy.device, self.policy.dtype
-        mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
-        return self.policy(
-            input_ids=tokens[None].to(device),
-            position_ids=positions[None].to(device),
-            attention_mask=mask[None, None].to(device),
-            logits_to_keep=wanted.to(device),
-            **options,
-        )
-
-    def forward(self, prompts: list[list[int]], replies: list[list[int]]) -> tuple[Tensor, Tensor]:
-        """For replies from the last `write`: each token's log-probability, and the value of the
-        state before it.
-        """
-        tree = Tree([prompt + reply[:-1] for prompt, reply in zip(prompts, replies, strict=True)])
-        before = torch.tensor(
-            [at for p, path in zip(prompts, tree.paths, strict=True) for at in path[len(p) - 1 :]]
-        )
-        tokens, visible = torch.tensor(tree.tokens), tree.visible()
-        layout = (tokens, torch.tensor(tree.positions), visible, before)
-        with self._frozen.skipped(prefixes(tokens, visible)):
-            output = self._read(*layout, output_hidden_states=True, use_cache=False)
-        logits = output.logits[0].float() / self.temperature
-        chosen = torch.tensor([token for reply in replies for token in reply], device=logits.device)
-        states = nn.functional.normalize(
-            output.hidden_states[-1][0, before].detach().float(), dim=-1
-        )
-        return -nn.functional.cross_entropy(logits, chosen, reduction="none"), self.value_head(
-            states
-        )[:, 0]
-
-    def write(
-        self, prompts: list[list[int]], sampling: Sampling, stops: set[int]
-    ) -> list[list[int]]:
-        cache = DynamicCache()
-        read: list[Tensor] = []
-        self._frozen.forget()
-
-        def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
-            read.append(tokens)
-            with self._frozen.recording(prefixes(torch.cat(read), visible)):
-                output = self._read(tokens, positions, visible, wanted, cache=cache, use_cache=True)
-            return output.logits[0]
-
-        return sample(step, prompts, sampling, ended=lambda reply: reply[-1] in stops)
-
-    @contextmanager
-    def as_reference(self) -> Iterator[None]:
-        trained = {name: self.policy.get_parameter(name).detach().clone() for name in self._start}
-        self.policy.load_state_dict(self._start, strict=False)
-        yield
-        self.policy.load_state_dict(trained, strict=False)
-
-
 def advantages(rewards: Tensor, values: Tensor) -> Tensor:
     """Generalised advantage estimation over one reply, undiscounted."""
     surprises = rewards + torch.cat([values[1:], values.new_zeros(1)]) - values
@@ -143,27 +71,27 @@ def advantages(rewards: Tensor, values: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _experience(
-    agent: Agent, prompts: list[list[int]], replies: list[list[int]], scores: Tensor, beta: float
+    agent: Agent, rollouts: list[Rollout], scores: Tensor, beta: float
 ) -> tuple[list[Minibatch], float]:
     """Minibatches with whitened advantages, and the mean KL."""
-    parts = [slice(at, at + REPLIES_PER_PASS) for at in range(0, len(replies), REPLIES_PER_PASS)]
-    with agent.as_reference():
-        references = [agent(prompts[part], replies[part])[0] for part in parts]
     minibatches, kl = [], 0.0
-    for part, reference in zip(parts, references, strict=True):
-        log_probs, values = agent(prompts[part], replies[part])
-        kl += (log_probs - reference).sum().item()
-        lengths = [len(reply) for reply in replies[part]]
-        rewards = -beta * (log_probs - reference)
-        rewards[torch.tensor(lengths).cumsum(0) - 1] += scores[part].to(rewards.device)
+    for at in range(0, len(rollouts), REPLIES_PER_PASS):
+        part = rollouts[at : at + REPLIES_PER_PASS]
+        prompts, replies = [one.prompt for one in part], [one.reply for one in part]
+        log_probs = torch.stack([log_prob for one in part for log_prob in one.log_probs])
+        values = torch.stack([value for one in part for value in one.values])
+        with agent.as_reference():
+            drift = log_probs - agent(prompts, replies)[0]
+        kl += drift.sum().item()
+        lengths = [len(reply) for reply in replies]
+        rewards = -beta * drift
+        rewards[torch.tensor(lengths).cumsum(0) - 1] += scores[at : at + len(part)].to(drift.device)
         found = torch.cat(list(map(advantages, rewards.split(lengths), values.split(lengths))))
-        minibatches.append(
-            Minibatch(prompts[part], replies[part], log_probs, values, found, found + values)
-        )
+        minibatches.append(Minibatch(prompts, replies, log_probs, values, found, found + values))
     spread, mean = torch.std_mean(torch.cat([one.advantages for one in minibatches]))
     for one in minibatches:
         one.advantages = (one.advantages - mean) / (spread + 1e-8)
-    return minibatches, kl / len(replies)
+    return minibatches, kl / len(rollouts)
 
 
 def _losses(agent: nn.Module, old: Minibatch) -> tuple[Tensor, Tensor, Tensor]:
@@ -201,14 +129,13 @@ def train_ppo(
         prompts = [query.prompt for query in batch]
 
         sampling = Sampling(dice.getrandbits(31), config.temperature, 1.0, config.max_tokens)
-        with torch.no_grad():
-            replies = agent.write(prompts, sampling, tokenizer.stops)
-        drafts = [Draft(tokenizer.text(reply), reply[-1] in tokenizer.stops) for reply in replies]
+        rollouts = agent.write(prompts, sampling, tokenizer.stops)
+        drafts = [Draft(tokenizer.text(r.reply), r.reply[-1] in tokenizer.stops) for r in rollouts]
         rewards = reward([query.comment for query in batch], drafts)
         scores = torch.tensor([float(one.value) for one in rewards]).view(-1, config.samples)
         if config.samples > 1:
             scores = scores - scores.mean(dim=1, keepdim=True)
-        minibatches, kl = _experience(agent, prompts, replies, scores.flatten(), config.beta)
+        minibatches, kl = _experience(agent, rollouts, scores.flatten(), config.beta)
 
         value_losses, clip_fractions = [], []
         for _ in range(config.ppo_epochs):
