@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import cycle
 from typing import Any
 
 import plotly.graph_objects as go
@@ -9,6 +10,7 @@ from plotly.subplots import make_subplots
 
 from admin.bootstrap import Estimate
 from counterspeech.criteria import CRITERIA
+from counterspeech.outcomes import HEAD_OF
 
 COLOURS = ["#14907f", "#c2683a", "#5b7fc7", "#a070b8", "#b59a2e", "#7d8a9c"]
 GRID = "rgba(128, 140, 160, 0.2)"
@@ -105,18 +107,28 @@ def by_criterion(rows: Sequence[Mapping[str, Any]], label: str, title: str) -> g
 
 
 def outcome_by_k(results: Mapping[str, Any]) -> go.Figure:
-    lines: dict[str, dict[int, float]] = {}
+    """The expected reward, since the share with the best label soon reaches 100%."""
+    lines: dict[tuple[str, str], dict[int, Mapping[str, Any]]] = {}
     for arm in (arm for arm in results["arms"] if arm["method"] in ("prompt", "select")):
         form = "baseline" if arm["baseline"] else "paper" if arm["paper"] else "ours"
-        if arm["model"] == results["setup"]["generator"]:
-            lines.setdefault(f"{arm['outcome']}, {form}", {})[arm["k"]] = results["methods"][
-                arm["name"]
-            ][arm["outcome"]]
-    figure = go.Figure(
-        [go.Scatter(name=n, x=sorted(by), y=[by[k] for k in sorted(by)]) for n, by in lines.items()]
-    )
-    figure.update_xaxes(title="k").update_yaxes(tickformat=".0%").update_layout(showlegend=True)
-    return _styled(figure, "Predicted outcome against k")
+        # One draft from the baseline prompt starts the line of either outcome.
+        for outcome in HEAD_OF if arm["baseline"] and arm["k"] == 1 else [arm["outcome"]]:
+            if arm["model"] == results["setup"]["generator"]:
+                lines.setdefault((outcome, form), {})[arm["k"]] = results["methods"][arm["name"]]
+    figure = go.Figure()
+    for ((outcome, form), by_k), colour in zip(lines.items(), cycle(COLOURS)):
+        ks, name = sorted(by_k), f"{outcome}, {form}"
+        for prefix, dash in (("", "solid"), ("judge_", "dot")):
+            figure.add_scatter(
+                x=ks,
+                y=[by_k[k].get(f"{prefix}{outcome}_reward") for k in ks],
+                name=name,
+                legendgroup=name,
+                showlegend=not prefix,
+                line={"color": colour, "dash": dash},
+            )
+    figure.update_xaxes(title="k").update_layout(showlegend=True)
+    return _styled(figure, "Expected reward against k (dotted: by the judge)")
 
 
 def outcome_by_diversity(results: Mapping[str, Any]) -> go.Figure:

@@ -21,6 +21,8 @@ from admin.training.configs import (
 from counterspeech.errors import UserError
 from counterspeech.models.library import checked_name
 from counterspeech.services import Services
+from counterspeech.settings import Settings
+from counterspeech.tables import read_table
 
 MIN_FREE_DISK = 500e6
 
@@ -70,7 +72,15 @@ def check(config: Config, services: Services) -> None:
 
         checked_name(config.name)
         chosen_rows(config.methods)
-        corpus_path(settings, config.data)
+        if config.replies:
+            read_table(Path(config.replies), ["comment", "reply"])
+        else:
+            read_corpus(corpus_path(settings, config.data), replies=False)
+    if isinstance(config, RlConfig) and config.start_from:
+        services.library.adapter("finetuned", config.start_from)
+    start = getattr(config, "start_from", None) or ""
+    if slot_of(config) == "judge" and start.startswith("outcomes"):
+        raise UserError("A judge must be independent, so it cannot start from an outcomes model.")
     if isinstance(config, ClassifierConfig | AdapterConfig):
         slot = slot_of(config) or ""
         if checked_name(config.name) in services.library.names(slot):
@@ -87,24 +97,31 @@ def check(config: Config, services: Services) -> None:
             )
 
 
-def _check_memory(config: Config, services: Services) -> None:
+def _memory_needed(config: Config, settings: Settings) -> float:
+    """Bytes, roughly. The libraries and the small models take about a gigabyte."""
     from counterspeech.models.hub import best_device, model_folder
 
-    if isinstance(config, ClassifierConfig | AdapterConfig) and best_device() == "cpu":
-        adapter = isinstance(config, AdapterConfig)
-        name = (
-            config.base_model
-            if isinstance(config, ClassifierConfig)
-            else services.settings.generator
-        )
-        weights = sum(path.stat().st_size for path in model_folder(name).glob("model*.safetensors"))
+    def size(model: str) -> int:
+        return sum(path.stat().st_size for path in model_folder(model).glob("model*.safetensors"))
+
+    if best_device() != "cpu":
+        return 1e9
+    if isinstance(config, ClassifierConfig):
+        return 3 * size(config.base_model) + 1e9
+    if isinstance(config, AdapterConfig):
         # A generator's 16-bit weights double in fp32, and activations need about as much again.
-        needed = weights * (2 if adapter and getattr(config, "int8", False) else 3) + 1e9
-        if needed > (free := psutil.virtual_memory().available):
-            raise UserError(
-                f"This needs about {needed / 1e9:.1f} GB of memory, "
-                f"but {free / 1e9:.1f} GB is free."
-            )
+        return (2 if config.int8 else 3) * size(settings.generator) + 1e9
+    if isinstance(config, EvaluationConfig) and not (config.replies or settings.server_url):
+        return size(settings.generator) + 1e9
+    return 1e9
+
+
+def _check_memory(config: Config, services: Services) -> None:
+    needed, free = _memory_needed(config, services.settings), psutil.virtual_memory().available
+    if needed > free:
+        raise UserError(
+            f"This needs about {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free."
+        )
 
 
 def run(config: Config, services: Services, workspace: Path, progress: Progress) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from huggingface_hub import constants
 
+from counterspeech.files import replacing
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.fast import Int8Generator
 from counterspeech.models.generator import Sampling
@@ -57,13 +58,12 @@ def q4_0(folder):
     if not target.is_file():
         from tests.gguf_files import write_model
 
-        target.parent.mkdir(parents=True, exist_ok=True)
         options = llama_cpp.llama_model_quantize_default_params()
         options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_0
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, replacing(target) as draft:
             whole = Path(scratch) / "f16.gguf"
             write_model(folder, whole)
-            if llama_cpp.llama_model_quantize(bytes(whole), bytes(target), options):
+            if llama_cpp.llama_model_quantize(bytes(whole), bytes(draft), options):
                 raise RuntimeError("llama.cpp could not quantise the model.")
     return target
 

@@ -1,6 +1,6 @@
 """The product beside plain transformers and llama.cpp, on the same comments and token counts.
 
-CMAKE_ARGS=-DGGML_NATIVE=ON pip install --no-binary llama-cpp-python llama-cpp-python
+CMAKE_ARGS=-DGGML_NATIVE=ON pip install --no-binary llama-cpp-python llama-cpp-python==0.3.38
 python -m benchmarks.engines TABLE [--comments 5] [--plain-comments 2]
 """
 
@@ -57,17 +57,18 @@ def measure(name, comments):
             times, reply = _timed(engine, scorer, comment, k)
             rows.append({"engine": name, "k": k, "comment": at, **times})
             print(name, k, *(f"{t:.1f}" for t in times.values()), repr(reply[:70]), flush=True)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(f"{name}: loaded in {loaded:.0f} s, peak memory {peak:.1f} GB", flush=True)
     return rows
 
 
-def main(table, comments, plain_comments, engines):
+def main(table, comments, plain_comments, others):
     pool = sorted({row["comment"] for row in read_rows(table, ["comment"])})
     chosen, rows, spawned = random.Random(0).sample(pool, comments), [], get_context("spawn")
     with ProcessPoolExecutor(1, spawned, max_tasks_per_child=1) as apart:
-        apart.submit(q4_0, model_folder(load_settings().generator)).result()
-        for name in engines:
+        if "llama.cpp" in others:
+            apart.submit(q4_0, model_folder(load_settings().generator)).result()
+        for name in ("product", *others):
             count = plain_comments if name in ("fp32", "bf16") else comments
             rows += apart.submit(measure, name, chosen[:count]).result()
     seconds = pd.DataFrame(rows).set_index(["engine", "k", "comment"])
@@ -82,5 +83,5 @@ if __name__ == "__main__":
     parser.add_argument("table", type=Path)
     parser.add_argument("--comments", type=int, default=5)
     parser.add_argument("--plain-comments", type=int, default=2)
-    parser.add_argument("--engines", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--others", nargs="*", choices=CONTENDERS, default=list(CONTENDERS)[1:])
     main(**vars(parser.parse_args()))

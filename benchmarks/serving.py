@@ -1,6 +1,8 @@
 """The app as users start it: its start-up, and its memory while five people ask at once.
 
-python -m benchmarks.serving TABLE [--comments 200] [-k 1]
+Each asks for one draft, and every 40th for ten.
+
+python -m benchmarks.serving TABLE [--comments 200]
 """
 
 import argparse
@@ -48,7 +50,7 @@ def ask(url, comment, choice, k):
     return int(re.search(r'data-keep="(\d+)"', page)[1])
 
 
-def main(table, comments, k):
+def main(table, comments):
     pool = sorted({row["comment"] for row in read_rows(table, ["comment"])})
     chosen, start = random.Random(0).sample(pool, comments), time.perf_counter()
     with (
@@ -62,7 +64,8 @@ def main(table, comments, k):
         print(f"The models are ready after {time.perf_counter() - start:.0f} s", flush=True)
         db, right, waits = Services.open(Settings(home=home)).db, 0, []
         choices = [CHOICES[at % len(CHOICES)] for at in range(comments)]
-        answers = people.map(lambda comment, choice: ask(url, comment, choice, k), chosen, choices)
+        ks = [10 if at % 40 == 0 else 1 for at in range(comments)]
+        answers = people.map(ask, [url] * comments, chosen, choices, ks)
         for done, (reply_id, choice) in enumerate(zip(answers, choices, strict=True), 1):
             reply = replies.get_reply(db, "local", reply_id)
             made = reply["provenance"]
@@ -77,12 +80,12 @@ def main(table, comments, k):
     if waits:
         print(f"Made by the method that was asked for: {right} of {comments}")
         print(f"{len(waits)} judgments: median {median(waits):.2f} s, slowest {max(waits):.2f} s")
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB")
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+    print(f"Peak memory: {peak:.2f} GB")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("--comments", type=int, default=200)
-    parser.add_argument("-k", type=int, default=1)
     main(**vars(parser.parse_args()))

@@ -18,7 +18,7 @@ from counterspeech.ranking import Candidate, ranked, ranked_as_in_paper
 from counterspeech.scoring import Scorer
 from counterspeech.screening import tidy
 from counterspeech.settings import Settings
-from counterspeech.text import checked
+from counterspeech.text import checked, fraction
 
 Method = Literal["prompt", "select", "finetuned", "rl"]
 MAX_DRAFTS = 10
@@ -224,8 +224,8 @@ class Suggester:
             sampling = replace(sampling, max_tokens=min(max_tokens, sampling.max_tokens))
         chats: list[prompts.Chat] = []
         for comment, count in counts.items():
-            # Each comment starts at the next style, so that single drafts cover them all.
-            own = replace(options, k=count, seed=sampling.seed + len(chats))
+            # The comment decides the first style, so that methods are compared in the same one.
+            own = replace(options, k=count, seed=int(fraction(comment) * SEEDS))
             chats += _chats(comment, "", own, paper_prompt)[1]
         with self._my_turn(background=False) as generator:
             drafts = iter(generator.generate(chats, sampling, adapter, lambda texts: None))

@@ -9,6 +9,7 @@ from counterspeech.models.fast import Int8Generator
 from counterspeech.models.generator import Sampling, paragraph_ended
 from counterspeech.models.hub import model_folder
 from counterspeech.models.int8 import Int8Linear, quantised
+from counterspeech.models.library import ADAPTER_SLOTS
 from counterspeech.models.llama import read_lora
 from counterspeech.models.plain import TransformersGenerator
 from counterspeech.models.sampling import Tree, pick
@@ -118,8 +119,9 @@ def test_five_requests_at_once_each_get_their_own_method(tiny_services, engine):
 
 def test_a_missing_or_foreign_adapter_is_unavailable_with_the_reason(tiny_services):
     suggester = tiny_services.suggester
-    with pytest.raises(UserError, match=r"made for HuggingFaceTB|No finetuned model"):
+    with pytest.raises(UserError, match="made for HuggingFaceTB"):
         suggester.suggest(COMMENT, Options("finetuned"))
+    assert "'gone' is missing" in suggester.obstacle(Options("finetuned", adapter="gone"))
     folder = random_adapter(tiny_services, "finetuned", "a", 0)
     assert suggester.obstacle(Options("finetuned")) is None
     assert "but the generator is other" in suggester.with_generator("other").obstacle(
@@ -127,6 +129,14 @@ def test_a_missing_or_foreign_adapter_is_unavailable_with_the_reason(tiny_servic
     )
     (folder / "adapter_model.safetensors").rename(folder / "adapter_model.bin")
     assert "no adapter_model.safetensors" in suggester.obstacle(Options("finetuned"))
+
+
+@pytest.mark.parametrize("slot", ADAPTER_SLOTS)
+def test_each_bundled_adapter_fits_the_default_generator_and_was_trained(services, slot):
+    folder, manifest = services.library.adapter(slot)
+    assert all(up.abs().sum() > 0 for _, up in read_lora(folder).values())
+    assert manifest.outcome == (slot.partition("_")[2] or None)
+    assert "## Training curves" in (folder / "README.md").read_text(encoding="utf-8")
 
 
 def test_suggest_prints_a_line_for_each_row_and_repeats_with_a_seed(cli, tiny_services, tmp_path):

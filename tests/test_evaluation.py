@@ -3,12 +3,14 @@ import math
 
 import pytest
 
+from admin import tasks
 from admin.evaluation import gruen, report, runs, similarity
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.grid import PAPER, chosen_rows
 from admin.evaluation.metrics import diversity
 from admin.evaluation.samples import samples
 from admin.studies import course
+from counterspeech.errors import UserError
 from counterspeech.store import studies
 from tests.helpers import COMMENT, GOOD_REPLIES, generator_of, pairs, quiet, table
 from tests.test_studies import answer_all
@@ -60,6 +62,7 @@ def test_evaluate_given_replies(cli, tmp_path):
     rows += [row | {"reply": row["reference"], "method": "copy"} for row in rows]
     rows += [rows[-1] | {"reference": "Another reference."}, rows[0] | {"method": "silent"}]
     found = json.loads(cli("evaluate", "--replies", table(tmp_path / "r.jsonl", rows), "--json"))
+    assert "'odd' writes much longer" in found["notes"][1]
     odd, copy, silent = found["methods"].values()
     assert (odd["rows"], odd["valid"], copy["rows"], silent["valid"], silent["bleu"]) == (
         4,
@@ -71,6 +74,7 @@ def test_evaluate_given_replies(cli, tmp_path):
     assert [
         copy[name] for name in ("bleu", "rouge_l", "bertscore", "new_unigrams")
     ] == pytest.approx([1, 1, 1, 0], abs=1e-4)
+    assert copy["judge_civility_reward"] not in (None, copy["civility_reward"])
     assert copy["gruen"] > 0.5 > odd["gruen"]
     assert all(0 <= odd[name] < copy[name] for name in ("bleu", "meteor", "bertscore"))
     assert "'odd' has collapsed" in found["notes"][0]
@@ -108,6 +112,14 @@ def test_a_run_shares_samples_resumes_and_becomes_a_study(services, db, tmp_path
     assert len(report.report_csv(services.settings, "run").splitlines()) == 5
 
 
+def test_a_job_measures_a_file_of_replies(services, tmp_path):
+    path = table(tmp_path / "r.csv", [{"comment": COMMENT, "reply": GOOD_REPLIES[0]}])
+    with pytest.raises(UserError, match="missing"):
+        tasks.check(EvaluationConfig(name="a", replies=str(tmp_path / "missing.csv")), services)
+    tasks.run(EvaluationConfig(name="a", replies=str(path)), services, tmp_path / "work", quiet)
+    assert GOOD_REPLIES[0][-20:] in report.report_html(services, "a").decode()
+
+
 def test_single_drafts_are_batched_across_comments_and_resume(services):
     config = EvaluationConfig(name="run", data="", max_tokens=20)
     arm, comments = chosen_rows("prompt-civility")[0], [row["comment"] for row in pairs(13)]
@@ -117,10 +129,18 @@ def test_single_drafts_are_batched_across_comments_and_resume(services):
     assert [len(chats) for chats, _, _ in requests] == [10, 2, 1]
     asked = [chat[-1]["content"] for chats, _, _ in requests for chat in chats]
     assert [text.split('"')[1] for text in asked] == comments
-    assert len({text.splitlines()[-1] for text in asked[:5]}) == 5
     assert {sampling.max_tokens for _, sampling, _ in requests} == {20}
     dict(samples(services, EvaluationConfig(name="run", data=""), arm, comments[:1], 1))
     assert requests[3][1].max_tokens == 56
+    dict(samples(services, config, chosen_rows("select10-reentry")[0], comments[:6], 10))
+    assert [chats[0][-1]["content"] for chats, _, _ in requests[4:]] == asked[:6]
+
+
+def test_a_row_can_name_an_adapter_that_is_not_active():
+    (arm,) = chosen_rows("RL-reentry @ Mine")
+    assert (arm.name, arm.options().slot, arm.adapter) == ("rl-reentry@Mine", "rl_reentry", "Mine")
+    with pytest.raises(UserError, match="takes no adapter"):
+        chosen_rows("ours@mine")
 
 
 def test_the_paper_preset_has_every_row_of_table_2():

@@ -52,6 +52,7 @@ def served(tmp_path_factory):
         try:
             url = f"http://127.0.0.1:{port}/v1"
             wait_until(lambda: process.poll() is not None or answers(f"{url}/health"))
+            assert process.poll() is None
             remote = {"server_url": url, "server_adapters": {"finetuned": "tuned"}}
             yield Settings(home=folder, generator="base", server_key=KEY, **remote), adapter
         finally:

@@ -28,6 +28,12 @@ def data(tmp_path):
     return str(table(tmp_path / "pairs.csv", pairs(90)))
 
 
+@pytest.fixture
+def fp32(monkeypatch):
+    """For exact comparisons, also where the processor has bf16."""
+    monkeypatch.setattr(policy, "best_dtype", lambda device: torch.float32)
+
+
 def adapter_moved(services, slot, name):
     weights = load_file(services.library.folder(slot, name) / "adapter_model.safetensors")
     return all(weight.abs().sum() > 0 for key, weight in weights.items() if "lora_B" in key)
@@ -146,6 +152,7 @@ def test_gae_by_hand():
     assert found.tolist() == pytest.approx([-0.25 + GAE_LAMBDA * 0.75, 0.75])
 
 
+@pytest.mark.usefixtures("fp32")
 def test_ppo_raises_a_known_reward_and_a_larger_beta_keeps_kl_lower(
     tiny_services, tiny_llama, tmp_path
 ):
@@ -184,6 +191,7 @@ def test_ppo_raises_a_known_reward_and_a_larger_beta_keeps_kl_lower(
     assert held < free / 3
 
 
+@pytest.mark.usefixtures("fp32")
 def test_skipping_the_frozen_layers_changes_no_probability(tiny_services, tiny_llama):
     config = RlConfig(name="x", data="", top_layers=1)
     model = policy.load_policy(tiny_services.settings, config, 0.0, None)

@@ -18,6 +18,8 @@ SHOWN = (
     "flagged",
     "civility",
     "reentry",
+    "judge_civility",
+    "judge_reentry",
     "words",
     "bleu",
     "rouge_l",
@@ -35,6 +37,7 @@ def _say(results: dict[str, Any]) -> None:
         lines = (
             f"{name}: {shell.figure(figures[name], figures['intervals'].get(name))}"
             for name in SHOWN
+            if name in figures
         )
         shell.say("\n  ".join([f"{method}: {figures['rows']:,} rows", *lines]))
     for row in results.get("missing", []):
@@ -56,13 +59,14 @@ def evaluate(
         str | None, Option(help="Keep the run under this name, and write its report.")
     ] = None,
     methods: Annotated[
-        str, Option(help="ours, paper, or rows' names with commas between.")
+        str, Option(help="ours, paper, or rows such as rl-civility@ADAPTER, with commas.")
     ] = "ours",
     comments: int = 100,
     whole: Annotated[
         bool, Option("--whole", help="Sample beyond the corpus's test split.")
     ] = False,
     seed: int = 0,
+    max_tokens: Annotated[int | None, Option(help="Cut drafts off here, to save time.")] = None,
     as_json: shell.Json = False,
 ) -> None:
     """Measure given replies, or draft with several methods and compare them."""
@@ -85,6 +89,7 @@ def evaluate(
             "comments": comments,
             "whole": whole,
             "seed": seed,
+            "max_tokens": max_tokens,
         }
         results = runs.run(EvaluationConfig.checked(values), shell.services(), PrintedProgress())
     (shell.say_json if as_json else _say)(results)

@@ -53,12 +53,21 @@ PAPER = [
 PRESETS = {"ours": OURS, "paper": PAPER}
 
 
-def chosen_rows(methods: str) -> list[Arm]:
+def _named(name: str) -> list[Arm]:
     known = PRESETS | {arm.name: [arm] for arm in OURS + PAPER}
-    names = [name.strip().lower() for name in methods.split(",")]
-    if unknown := [name for name in names if name not in known]:
-        raise UserError(f"There is no method '{unknown[0][:60]}'. There are: {', '.join(known)}.")
-    return list({arm.name: arm for name in names for arm in known[name]}.values())
+    row, _, adapter = (part.strip() for part in name.partition("@"))
+    if not (arms := known.get(row.lower())):
+        raise UserError(f"There is no method '{row[:60]}'. There are: {', '.join(known)}.")
+    if not adapter:
+        return arms
+    if len(arms) > 1 or arms[0].method not in ("finetuned", "rl"):
+        raise UserError(f"'{row}' takes no adapter, so it cannot be followed by @.")
+    own = {"name": f"{arms[0].name}@{adapter}", "adapter": adapter}
+    return [Arm.checked(arms[0].model_dump() | own)]
+
+
+def chosen_rows(methods: str) -> list[Arm]:
+    return list({arm.name: arm for name in methods.split(",") for arm in _named(name)}.values())
 
 
 def how_to_get(arm: Arm) -> str:
@@ -75,7 +84,7 @@ def how_to_get(arm: Arm) -> str:
         return (
             f"{train} lora --paper --data LABELLED_PAIRS --only {arm.adapter} --name {arm.adapter}"
         )
-    if arm.adapter:
+    if (arm.adapter or "").startswith("from-"):
         start = "" if arm.adapter == "from-base" else " --start-from benchmark-reddit"
         return (
             f"{train} rl --paper --data benchmark-reddit --outcome "

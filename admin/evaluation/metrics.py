@@ -25,6 +25,8 @@ COMPARED = (
     "reentry",
     "civility_reward",
     "reentry_reward",
+    "judge_civility",
+    "judge_reentry",
     "judge_civility_reward",
     "judge_reentry_reward",
     "gruen",
@@ -126,12 +128,12 @@ def diversity(texts: Sequence[str], references: Sequence[str]) -> dict[str, floa
 
 
 def _callouts(methods: dict[str, dict[str, Any]]) -> list[str]:
-    lengths = [figures["words"] for figures in methods.values() if figures["words"]]
     notes = []
     for name, figures in methods.items():
+        others = [f["words"] for other, f in methods.items() if other != name and f["words"]]
         if (figures["distinct_2"] or 1) < COLLAPSED_BELOW:
             notes.append(f"'{name}' has collapsed: its distinct-2 is {figures['distinct_2']:.2f}.")
-        if (figures["words"] or 0) > LONGER_BY * np.median(lengths or [1]):
+        if others and (figures["words"] or 0) > LONGER_BY * np.median(others):
             notes.append(
                 f"'{name}' writes much longer replies than the rest, "
                 "and length sways the classifiers."

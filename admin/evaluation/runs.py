@@ -1,6 +1,7 @@
 """An evaluation run: its comments, each method's replies, and its results."""
 
 import random
+from pathlib import Path
 from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
@@ -8,11 +9,11 @@ from huggingface_hub import try_to_load_from_cache
 from admin.corpora import corpus_path, read_corpus, references_by_comment
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.grid import chosen_rows, how_to_get
-from admin.evaluation.metrics import Reply, evaluate
+from admin.evaluation.metrics import Reply, evaluate, read_replies
 from admin.evaluation.report import save_results
 from admin.evaluation.samples import sample_folder, samples
 from admin.progress import Progress
-from admin.studies.design import Arm
+from admin.studies.design import Arm, trained_on
 from admin.training.splits import split_rows
 from counterspeech.errors import UserError
 from counterspeech.outcomes import HEAD_OF
@@ -20,7 +21,7 @@ from counterspeech.ranking import Candidate, ranked, ranked_as_in_paper
 from counterspeech.scoring import Scorer
 from counterspeech.services import Services
 from counterspeech.suggest import SEEDS
-from counterspeech.text import fraction
+from counterspeech.text import digest, fraction
 
 Scores = dict[tuple[str, str], Candidate]
 """By comment and reply."""
@@ -58,6 +59,11 @@ def _comments(services: Services, config: EvaluationConfig) -> dict[str, list[st
 
 
 def run(config: EvaluationConfig, services: Services, progress: Progress) -> dict[str, Any]:
+    if config.replies:
+        given = read_replies(Path(config.replies))
+        results = evaluate(given, services.scorer, services.settings, progress)
+        save_results(services.settings, config.name, results, given)
+        return results
     references, arms, missing = _comments(services, config), [], []
     for arm in chosen_rows(config.methods):
         if obstacle := _obstacle(services, arm):
@@ -87,6 +93,9 @@ def run(config: EvaluationConfig, services: Services, progress: Progress) -> dic
         )
     results = evaluate(replies, services.scorer, services.settings, progress)
     results["setup"]["generator"] = services.settings.generator
+    for arm in arms:
+        if seen := trained_on(services.suggester, arm) & set(map(digest, references)):
+            results["notes"].append(f"'{arm.name}' was trained on {len(seen)} of these comments.")
     if config.max_tokens:
         results["setup"]["drafts"] = f"cut off at {config.max_tokens} tokens"
     results |= {"missing": missing, "arms": [arm.pinned(services).model_dump() for arm in arms]}

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from admin.progress import Progress
-from admin.studies.design import Arm, Design, check_annotators
+from admin.studies.design import Design, check_annotators, trained_on
 from counterspeech.accounts import account_name
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import studies
 from counterspeech.store.database import Database, Record
-from counterspeech.suggest import SEEDS, Suggester
+from counterspeech.suggest import SEEDS
 from counterspeech.text import fraction
 
 STEPS = {
@@ -30,20 +30,13 @@ def undrafted(items: Sequence[Record]) -> list[Record]:
     return [item for item in items if item["kind"] == "pair" and item["civility_score"] is None]
 
 
-def _trained_on(suggester: Suggester, arm: Arm) -> set[str]:
-    slot = arm.options().slot if arm.drafted else None
-    if slot is None or suggester.settings.server_url:
-        return set()
-    return set(suggester.scorer.library.adapter(slot, arm.adapter)[1].comment_digests)
-
-
 def draft_items(services: Services, study_id: int, progress: Progress) -> None:
     """Write and score what is still missing. Each item is saved as it is done, and never again."""
     design = design_of(services.db, study_id)
     missing, done = undrafted(studies.list_items(services.db, study_id)), 0
     for arm in design.arms:
         suggester = services.suggester.with_generator(arm.model)
-        seen = _trained_on(suggester, arm)
+        seen = trained_on(suggester, arm)
         for item in (item for item in missing if item["arm"] == arm.name):
             if item["reply"] is None:
                 seed = int(fraction(f"{design.seed} {item['digest']}") * SEEDS)

@@ -16,7 +16,7 @@ from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
 from counterspeech.store import comments, studies
 from counterspeech.store.database import Record
-from counterspeech.suggest import Options
+from counterspeech.suggest import Options, Suggester
 from counterspeech.text import checked, digest
 
 QUEUE = "queue"
@@ -77,6 +77,13 @@ class Design(Config):
     practice: int = Field(0, ge=0, le=len(PRACTICE))
     checks: int = Field(0, ge=0, le=len(CHECKS))
     seed: int = Field(0, ge=0, lt=2**31)
+
+
+def trained_on(suggester: Suggester, arm: Arm) -> set[str]:
+    slot = arm.options().slot if arm.drafted else None
+    if slot is None or suggester.settings.server_url:
+        return set()
+    return set(suggester.scorer.library.adapter(slot, arm.adapter)[1].comment_digests)
 
 
 def check_annotators(services: Services, names: Sequence[str]) -> None:

@@ -39,7 +39,9 @@ def _form(services: Services, kind: str, paper: bool) -> str:
     config = FORMS[kind][1]
     known = {"data": list(list_corpora(services.settings))}
     if config is ClassifierConfig:
-        known |= {"start_from": ["outcomes", "judge", ""], "slot": ["outcomes", "judge"]}
+        # The first is preselected. The paper's encoder cannot continue from ours.
+        starts = ["", "outcomes", "judge"] if paper else ["outcomes", "judge", ""]
+        known |= {"start_from": starts, "slot": ["outcomes", "judge"]}
     if config is RlConfig:
         known["start_from"] = ["", *services.library.names("finetuned")]
     fields = [

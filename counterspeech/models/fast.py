@@ -25,7 +25,9 @@ class Int8Generator:
         self.tokenizer = ChatTokenizer(folder)
         self.model = Llama(folder)
         self._lora = lru_cache(maxsize=4)(read_lora)
+        # Apart, so that adapters' short instructions never push out the long ones with examples.
         self._instructions = lru_cache(maxsize=3)(self._read_instructions)
+        self._adapters_instructions = lru_cache(maxsize=3)(self._read_instructions)
 
     def _read_instructions(self, tokens: tuple[int, ...], adapter: Path | None) -> list[Tensor]:
         memory, count = self.model.empty_memory(), len(tokens)
@@ -48,8 +50,9 @@ class Int8Generator:
         fixed = self.tokenizer.prompt(chats[0][:-1], open_reply=False)
         columns = zip(fixed, *(prompt[:-1] for prompt in prompts), strict=False)
         shared = tuple(same[0] for same in takewhile(lambda c: len(set(c)) == 1, columns))
+        kept = self._adapters_instructions if adapter else self._instructions
         # The kept tensors are full, so the first new token moves them to a copy.
-        memory = Memory(list(self._instructions(shared, adapter)), len(shared))
+        memory = Memory(list(kept(shared, adapter)), len(shared))
         lora: Lora = self._lora(adapter) if adapter else {}
 
         def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
