@@ -89,14 +89,14 @@ def test_a_run_shares_samples_resumes_and_becomes_a_study(services, db, tmp_path
     methods = "prompt-civility,select5-civility,select10-civility,reference,paper-finetuned-conan"
     config = EvaluationConfig(name="run", data=data, methods=methods, comments=3, whole=True)
     results = runs.run(config, services, quiet)
-    assert [len(chats) for chats, _, _ in generator_of(services).requests] == [10] * 3
+    assert [len(chats) for chats, _, _ in generator_of(services).requests] == [20, 10]
     assert (
         results["methods"]["select5-civility"]["civility_reward"]
         >= results["methods"]["prompt-civility"]["civility_reward"]
     )
     assert "data download conan" in results["missing"][0]["command"]
     assert runs.run(config, services, quiet) == results
-    assert len(generator_of(services).requests) == 3
+    assert len(generator_of(services).requests) == 2
 
     study = report.study_from_run(services, "run", ["local"])
     course.draft_items(services, study, quiet)
@@ -133,7 +133,7 @@ def test_single_drafts_are_batched_across_comments_and_resume(services):
     dict(samples(services, EvaluationConfig(name="run", data=""), arm, comments[:1], 1))
     assert requests[3][1].max_tokens == 56
     dict(samples(services, config, chosen_rows("select10-reentry")[0], comments[:6], 10))
-    assert [chats[0][-1]["content"] for chats, _, _ in requests[4:]] == asked[:6]
+    assert [chat[-1]["content"] for chats, _, _ in requests[4:] for chat in chats[::10]] == asked[:6]
 
 
 def test_a_row_can_name_an_adapter_that_is_not_active():

@@ -26,11 +26,11 @@ def sample_folder(services: Services, config: EvaluationConfig, arm: Arm) -> Pat
 def samples(
     services: Services, config: EvaluationConfig, arm: Arm, comments: Sequence[str], count: int
 ) -> Iterator[tuple[str, list[str]]]:
-    """Each comment with `count` drafts or more. Ten drafts cost about twice as much as one, so
-    comments share a batch.
+    """Each comment with `count` drafts or more. Comments share a batch, because a step costs
+    nearly as much for one unfinished draft as for five.
     """
     suggester = services.suggester.with_generator(arm.model)
-    folder, together = sample_folder(services, config, arm), MAX_DRAFTS // count
+    folder, together = sample_folder(services, config, arm), max(2, MAX_DRAFTS // count)
     for start in range(0, len(comments), together):
         paths = {c: folder / f"{digest(c)}.json" for c in comments[start : start + together]}
         texts = {c: json.loads(p.read_text()) if p.is_file() else [] for c, p in paths.items()}

@@ -143,6 +143,7 @@ class RlConfig(AdapterConfig):
     paper_values = {
         "algorithm": "ppo",
         "reward": "paper",
+        "steps": 100,
         "beta": 0.1,
         "learning_rate": 1.41e-5,
         "batch_size": 32,
@@ -155,11 +156,14 @@ class RlConfig(AdapterConfig):
     outcome: Outcome = "civility"
     algorithm: Literal["ppo", "rloo"] = "ppo"
     start_from: str | None = None
-    """A fine-tuned adapter's name, such as `bundled`. Without it, the base model."""
+    """A fine-tuned adapter's name, such as `bundled`, which also sets the rank and the layers.
+    Without it, the base model.
+    """
     reward: Literal["expected", "paper"] = "expected"
     """The expected 2/1/0 value less a penalty for flags, or the predicted label's 2/1/0."""
     flag_penalty: float = Field(0.2, ge=0)
-    steps: int = Field(100, ge=1)
+    steps: int = Field(16, ge=1)
+    """More steps raise the reward, and make the replies more alike."""
     batch_size: int = Field(16, ge=2)
     """Replies for each step, in each process."""
     samples: int = Field(4, ge=1)
