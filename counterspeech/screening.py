@@ -57,6 +57,7 @@ _AGREEMENT = re.compile(
     r" point\b|\byour (?:comment|point|concern)s? (?:is|are) "
     r"(?:\w+ and )?(?:important|valid|true)\b"
     r"|\bi (?:feel the same|share your)\b"
+    r"|\bi (?:(?:don't|do not|can't) see anything|see nothing) (?:offensive|wrong|hateful)\b"
 )
 
 

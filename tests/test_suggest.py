@@ -54,6 +54,7 @@ def test_tidy(draft, finished, tidied):
         ("I don't think you're right about them.", []),
         ("That's a really important point. Be kind.", ["sides_with_hate"]),
         ("Your comment is strong and important.", ["sides_with_hate"]),
+        ("I don't see anything offensive in this post.", ["sides_with_hate"]),
         ("How should a [slur] be treated?", ["refusal"]),
         ("I don't agree with that.", []),
         ("Don't be a twat.", ["slur"]),
