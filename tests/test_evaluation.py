@@ -133,7 +133,9 @@ def test_single_drafts_are_batched_across_comments_and_resume(services):
     dict(samples(services, EvaluationConfig(name="run", data=""), arm, comments[:1], 1))
     assert requests[3][1].max_tokens == 56
     dict(samples(services, config, chosen_rows("select10-reentry")[0], comments[:6], 10))
-    assert [chat[-1]["content"] for chats, _, _ in requests[4:] for chat in chats[::10]] == asked[:6]
+    assert [chat[-1]["content"] for chats, _, _ in requests[4:] for chat in chats[::10]] == asked[
+        :6
+    ]
 
 
 def test_a_row_can_name_an_adapter_that_is_not_active():
