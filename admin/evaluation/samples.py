@@ -23,6 +23,10 @@ def sample_folder(services: Services, config: EvaluationConfig, arm: Arm) -> Pat
     return results_file(services.settings, config.name).parent / "samples" / digest(str(key))
 
 
+def _stored(path: Path) -> list[str]:
+    return json.loads(path.read_text()) if path.is_file() else []
+
+
 def samples(
     services: Services, config: EvaluationConfig, arm: Arm, comments: Sequence[str], count: int
 ) -> Iterator[tuple[str, list[str]]]:
@@ -33,7 +37,7 @@ def samples(
     folder, together = sample_folder(services, config, arm), max(2, MAX_DRAFTS // count)
     for start in range(0, len(comments), together):
         paths = {c: folder / f"{digest(c)}.json" for c in comments[start : start + together]}
-        texts = {c: json.loads(p.read_text()) if p.is_file() else [] for c, p in paths.items()}
+        texts = {comment: _stored(path) for comment, path in paths.items()}
         if lacking := {c: count - len(own) for c, own in texts.items() if len(own) < count}:
             first = next(iter(lacking))
             seed = int(fraction(f"{config.seed} {len(texts[first])} {first}") * SEEDS)
