@@ -28,13 +28,13 @@ from counterspeech.scoring import Scorer
 from counterspeech.screening import tidy
 from counterspeech.settings import load_settings
 
-BATCH = 20
+BATCH, ROOM_TOKENS = 20, 10_000
 
 
 def int8_steps(folder):
     model = Llama(folder)
     while True:
-        memory = model.empty_memory()
+        memory = model.empty_memory(ROOM_TOKENS)
         yield lambda tokens, positions, visible, wanted, memory=memory: model.logits(
             model.read(memory, {}, tokens, positions, visible)[wanted]
         )

@@ -45,7 +45,9 @@ def test_the_int8_forward_pass_matches_transformers(tiny_services, tiny_llama, a
     with plain._using(adapter), torch.no_grad():
         exact = plain.model(torch.tensor(sequences)).logits
         found = fast.logits(
-            fast.read(fast.empty_memory(), read_lora(adapter) if adapter else {}, *layout)
+            fast.read(
+                fast.empty_memory(len(tree.tokens)), read_lora(adapter) if adapter else {}, *layout
+            )
         )
     assert (found[torch.tensor(tree.paths)] - exact).norm() / exact.norm() < 0.08
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.generator import Draft, OnText, Sampling, paragraph_ended
-from counterspeech.models.llama import Llama, Lora, Memory, read_lora
-from counterspeech.models.sampling import sample
+from counterspeech.models.llama import Llama, Lora, read_lora
+from counterspeech.models.sampling import Tree, sample
 from counterspeech.prompts import Chat
 
 TOKENS_PER_PASS = 128
@@ -29,13 +29,13 @@ class Int8Generator:
         self._instructions = lru_cache(maxsize=3)(self._read_instructions)
         self._adapters_instructions = lru_cache(maxsize=3)(self._read_instructions)
 
-    def _read_instructions(self, tokens: tuple[int, ...], adapter: Path | None) -> list[Tensor]:
-        memory, count = self.model.empty_memory(), len(tokens)
+    def _read_instructions(self, tokens: tuple[int, ...], adapter: Path | None) -> Tensor:
+        memory, count = self.model.empty_memory(len(tokens)), len(tokens)
         if tokens:
             visible = torch.ones(count, count, dtype=torch.bool).tril_()
             lora = self._lora(adapter) if adapter else {}
             self.model.read(memory, lora, torch.tensor(tokens), torch.arange(count), visible)
-        return [layer[:, :, :count].clone() for layer in memory.layers]
+        return memory.stored
 
     def _ended(self, reply: list[int], sampling: Sampling) -> bool:
         return reply[-1] in self.tokenizer.stops or (
@@ -51,12 +51,12 @@ class Int8Generator:
         columns = zip(fixed, *(prompt[:-1] for prompt in prompts), strict=False)
         shared = tuple(same[0] for same in takewhile(lambda c: len(set(c)) == 1, columns))
         kept = self._adapters_instructions if adapter else self._instructions
-        # The kept tensors are full, so the first new token moves them to a copy.
-        memory = Memory(list(kept(shared, adapter)), len(shared))
+        room = len(Tree(prompts).tokens) + len(prompts) * sampling.max_tokens
+        memory = self.model.empty_memory(room)
+        memory.stored[..., : len(shared), :], memory.length = kept(shared, adapter), len(shared)
         lora: Lora = self._lora(adapter) if adapter else {}
 
         def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
-            memory.reserve(len(tokens))
             states: list[Tensor] = []
             for part in torch.arange(len(tokens)).split(TOKENS_PER_PASS):
                 if states:

@@ -95,19 +95,15 @@ def converted(folder: Path, layers: int) -> Path:
 
 @dataclass
 class Memory:
-    """Keys and values of the tokens read so far, as [layer][keys or values, head, token,
-    channel].
+    """Keys and values of the tokens read so far.
+
+    They are one large block, because the system gives memory only to the pages of it that are
+    used, and takes them all back afterwards. The allocator would hold on to smaller blocks.
     """
 
-    layers: list[Tensor]
+    stored: Tensor
+    """[layer, keys or values, head, token, channel]"""
     length: int = 0
-
-    def reserve(self, count: int) -> None:
-        for at, old in enumerate(self.layers):
-            if old.shape[2] < self.length + count:
-                grown = old.new_empty(2, old.shape[1], self.length + count + 192, old.shape[3])
-                grown[:, :, : self.length] = old[:, :, : self.length]
-                self.layers[at] = grown
 
 
 class Llama:
@@ -133,9 +129,9 @@ class Llama:
             "down": [config.hidden_size],
         }
 
-    def empty_memory(self) -> Memory:
-        shape = (2, self.config.num_key_value_heads, 0, self.config.head_dim)
-        return Memory([torch.empty(shape) for _ in self._norms])
+    def empty_memory(self, tokens: int) -> Memory:
+        heads, size = self.config.num_key_value_heads, self.config.head_dim
+        return Memory(torch.empty(len(self._norms), 2, heads, tokens, size))
 
     def _project(self, layer: int, name: str, rows: Tensor, lora: Lora) -> list[Tensor]:
         outputs = self._projections[layer][name](rows).split(self._widths[name], dim=-1)
@@ -152,13 +148,12 @@ class Llama:
     ) -> Tensor:
         """Add tokens to the memory and return their last states. `visible` is [new, all] tokens."""
         count, size = len(tokens), self.config.head_dim
-        memory.reserve(count)
         start, end = memory.length, memory.length + count
         states = self._embedding[tokens].float()
         cos, sin = (table[0] for table in self._rotary(states, positions[None]))
         sin = sin * torch.tensor([-1.0, 1.0]).repeat_interleave(size // 2)
         mask = torch.zeros(visible.shape).masked_fill_(~visible, -math.inf)
-        for layer, (norms, stored) in enumerate(zip(self._norms, memory.layers, strict=True)):
+        for layer, (norms, stored) in enumerate(zip(self._norms, memory.stored, strict=True)):
             projected = self._project(layer, "qkv", self._normed(states, norms[0]), lora)
             query, key, value = (part.view(count, -1, size).transpose(0, 1) for part in projected)
             query, key = (torch.addcmul(x * cos, x.roll(size // 2, -1), sin) for x in (query, key))

@@ -48,6 +48,8 @@ def _results(
 def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
     tab, cards = this_tab(), Cards(services, "reply")
     stops: dict[str, threading.Event] = {}
+    # Requests take turns anyway, and each further thread would keep its own spare memory.
+    worker = ThreadPoolExecutor(1, "reply")
     with gr.Row():
         with gr.Column(scale=2, min_width=340):
             comment = gr.Textbox(
@@ -110,8 +112,7 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
             if stopped.is_set():
                 raise Cancelled
 
-        pool = ThreadPoolExecutor(1)
-        work = pool.submit(services.suggester.suggest, comment, options, parent or "", on_text)
+        work = worker.submit(services.suggester.suggest, comment, options, parent or "", on_text)
         try:
             while wait([work], REFRESH_SECONDS).not_done and not stopped.is_set():
                 yield render("writing", id="results", texts=so_far, ready=services.suggester.ready)
@@ -122,7 +123,6 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
             yield render("results", notes=[str(error)], cards="")
         finally:
             stopped.set()  # Also when the page is closed.
-            pool.shutdown(wait=False)
 
 
 def _options(services: Services, *choices: Any) -> Options:
