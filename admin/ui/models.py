@@ -16,10 +16,10 @@ LAST_STEPS = 5
 
 def _summary(library: Library, slot: str, name: str) -> dict[str, Any]:
     try:
-        manifest = library.manifest(slot, name)
+        manifest = library.usable(slot, name)
         card = (library.folder(slot, name) / "README.md").read_text(encoding="utf-8")
     except (UserError, OSError) as error:
-        return {"name": name, "base": "", "figures": str(error), "card": ""}
+        return {"name": name, "base": "", "obstacle": str(error), "figures": "", "card": ""}
     figures = [
         f"{head} macro F1 {f['model']['macro_f1']}"
         for head, f in manifest.metrics.get("test", {}).items()
@@ -31,7 +31,8 @@ def _summary(library: Library, slot: str, name: str) -> dict[str, Any]:
         figures += [
             f"final {m.replace('_', ' ')} {sum(p[m] for p in last) / len(last):.3f}" for m in shown
         ]
-    return {"name": name, "base": manifest.base_model, "figures": ", ".join(figures), "card": card}
+    described = {"base": manifest.base_model, "figures": ", ".join(figures), "card": card}
+    return {"name": name, "obstacle": "", **described}
 
 
 def build(services: Services, guard: Guard) -> None:
@@ -41,9 +42,9 @@ def build(services: Services, guard: Guard) -> None:
         slots = {
             slot: [_summary(library, slot, name) for name in library.names(slot)] for slot in SLOTS
         }
+        active = {slot: library.active(slot) for slot in SLOTS}
         return Update(
-            render("models", slots=slots, active={slot: library.active(slot) for slot in SLOTS}),
-            message,
+            render("models", slots=slots, active=active, activated=library.activated()), message
         )
 
     def activate(person: Person, fields: Fields) -> Update:

@@ -53,6 +53,10 @@ class Library:
     def active(self, slot: str) -> str:
         return (self._stacks().get(slot) or [BUNDLED_NAME])[-1]
 
+    def activated(self) -> set[str]:
+        """The slots that have an activation to roll back."""
+        return {slot for slot, stack in self._stacks().items() if stack}
+
     def names(self, slot: str) -> list[str]:
         trained = sorted(p.name for p in (self.root / slot).glob("[!.]*") if p.is_dir())
         return [BUNDLED_NAME] * (BUNDLED / slot).is_dir() + trained
@@ -85,11 +89,11 @@ class Library:
             )
         return folder, manifest
 
+    def usable(self, slot: str, name: str) -> Manifest:
+        return self.adapter(slot, name)[1] if slot in ADAPTER_SLOTS else self.manifest(slot, name)
+
     def activate(self, slot: str, name: str) -> None:
-        if slot in ADAPTER_SLOTS:
-            self.adapter(slot, name)
-        else:
-            self.manifest(slot, name)
+        self.usable(slot, name)
         with self._lock:
             if self.active(slot) != name:
                 stacks = self._stacks()
