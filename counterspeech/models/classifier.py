@@ -16,7 +16,7 @@ from counterspeech.models.hub import best_device, model_folder
 from counterspeech.models.manifest import CLASSIFIER_FILE, ClassifierManifest, read_manifest
 
 WEIGHTS_FILE = "weights.safetensors"
-TOKENS_PER_BATCH = 2048
+CPU_TOKENS_PER_BATCH, GPU_TOKENS_PER_BATCH = 2048, 16384
 
 Encoded = tuple[list[int], list[int]]
 """The tokens of the text that is judged, and of the comment that it answers."""
@@ -92,9 +92,10 @@ class Network(nn.Module):
             name: np.zeros((len(encoded), len(head.labels)))
             for name, head in self.manifest.heads.items()
         }
-        done = 0
+        done, on_cpu = 0, next(self.heads.parameters()).is_cpu
+        budget = CPU_TOKENS_PER_BATCH if on_cpu else GPU_TOKENS_PER_BATCH
         while done < len(order):
-            batch = order[done : done + max(1, TOKENS_PER_BATCH // lengths[order[done]])]
+            batch = order[done : done + max(1, budget // lengths[order[done]])]
             for name, values in self([encoded[at] for at in batch]).items():
                 found[name][batch] = values.cpu().numpy()
             done += len(batch)
