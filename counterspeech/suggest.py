@@ -24,6 +24,7 @@ Method = Literal["prompt", "select", "finetuned", "rl"]
 MAX_DRAFTS = 10
 SEEDS = 2**31
 NONE_PASSED = "No draft passed the screens, even on a second try. Ask again, or write your own."
+OTHER_PROMPT = "This adapter was not trained on the paper's prompt, so its drafts may be worse."
 
 
 @dataclass(frozen=True)
@@ -137,15 +138,15 @@ class Suggester:
         return None
 
     def _adapter(self, options: Options) -> tuple[Path | None, bool]:
-        """The method's adapter, and whether the paper's prompt is the one to use."""
+        """The method's adapter, and whether it is known to be trained on the paper's prompt."""
         if options.slot is None:
-            return None, options.paper
+            return None, False
         if self.settings.server_url:
             if served := self.settings.server_adapters.get(options.slot):
-                return Path(served), options.paper
+                return Path(served), False
             raise UserError(f"COUNTERSPEECH_SERVER_ADAPTERS names no model for {options.slot}.")
         folder, manifest = self.scorer.library.adapter(options.slot, options.adapter)
-        return folder, options.paper or manifest.paper_prompt
+        return folder, manifest.paper_prompt
 
     def suggest(
         self,
@@ -165,6 +166,9 @@ class Suggester:
             notes.append("The comment was shortened for drafting: the model read only its start.")
         if len(parent.encode()) > prompts.PARENT_BYTES:
             notes.append("The parent comment was shortened for drafting.")
+        adapter, paper_prompt = self._adapter(options)
+        if adapter and options.paper and not (paper_prompt or self.settings.server_url):
+            notes.append(OTHER_PROMPT)
         if not options.paper:
             if all(one.flags for one in ranked(candidates, options.outcome, already_shown)):
                 again = replace(options, seed=(seed + 1) % SEEDS)
@@ -186,7 +190,7 @@ class Suggester:
     ) -> list[Candidate]:
         """One round of scored drafts, in the order that they were sampled."""
         adapter, paper_prompt = self._adapter(options)
-        sampling = _sampling(options)
+        sampling, version = _sampling(options), self.adapter_version(options)
         styles, chats = _chats(comment, parent, options, paper_prompt)
 
         def watched(texts: list[str]) -> None:
@@ -204,7 +208,7 @@ class Suggester:
             "paper": options.paper,
             "model": self.settings.generator,
             "engine": generator.engine,
-            "adapter": self._adapter_version(adapter),
+            "adapter": version,
             "k": options.drafts,
             **asdict(sampling),
         }
@@ -234,7 +238,8 @@ class Suggester:
             for comment, count in counts.items()
         }
 
-    def _adapter_version(self, adapter: Path | None) -> str | None:
+    def adapter_version(self, options: Options) -> str | None:
+        adapter, _ = self._adapter(options)
         if adapter is None or self.settings.server_url:
             return adapter.as_posix() if adapter else None
         return f"{adapter.name}@{sha256(adapter / 'adapter_model.safetensors')[:12]}"
@@ -255,7 +260,7 @@ def _chats(
     comment: str, parent: str, options: Options, paper_prompt: bool
 ) -> tuple[Sequence[str | None], list[prompts.Chat]]:
     count = options.drafts
-    if paper_prompt:
+    if options.paper or paper_prompt:
         prompt = "baseline" if options.baseline or options.slot else options.outcome
         return [None] * count, [prompts.paper_chat(comment, prompt)] * count
     names = list(prompts.STYLES)

@@ -8,7 +8,7 @@ from counterspeech.cautions import NOT_ENGLISH, NOT_HOSTILE, cautions
 from counterspeech.errors import Cancelled, UserError
 from counterspeech.ranking import ranked, ranked_as_in_paper
 from counterspeech.screening import rule_flags, tidy
-from counterspeech.suggest import NONE_PASSED, Options
+from counterspeech.suggest import NONE_PASSED, OTHER_PROMPT, Options
 from tests.helpers import (
     COMMENT,
     GOOD_REPLIES,
@@ -207,3 +207,11 @@ def test_a_model_that_cannot_be_downloaded(cli, monkeypatch):
     assert "'not/a/model' is not a folder here and could not be downloaded" in cli(
         "suggest", COMMENT, fails=True
     )
+
+
+def test_the_papers_prompt_for_an_adapter_that_never_saw_it_gets_a_note(services):
+    def noted(method, paper):
+        options = Options(method, k=1, paper=paper)
+        return OTHER_PROMPT in services.suggester.suggest(COMMENT, options).notes
+
+    assert [noted("rl", True), noted("rl", False), noted("prompt", True)] == [True, False, False]
