@@ -1,19 +1,23 @@
 import json
 import math
+import shutil
 
 import pytest
+from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from admin import tasks
 from admin.evaluation import gruen, report, runs, similarity
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.grid import PAPER, chosen_rows
 from admin.evaluation.metrics import diversity
-from admin.evaluation.samples import samples
+from admin.evaluation.samples import sample_folder, samples
 from admin.studies import course
 from counterspeech.errors import UserError
+from counterspeech.models.hub import model_folder
 from counterspeech.store import studies
 from tests.helpers import COMMENT, GOOD_REPLIES, generator_of, pairs, quiet, table
 from tests.test_studies import answer_all
+from tests.tiny import random_adapter
 
 
 def test_word_overlap_by_hand():
@@ -46,6 +50,17 @@ def test_gruens_parts_by_hand():
     )
     assert gruen.redundancy(["Please be kind.", "What happened in your town?"]) == 0
     assert gruen.grammaticality(2, 1) == pytest.approx(0.5 + (math.exp(-1) + 1) / 8)
+
+
+def test_batched_perplexities_are_those_of_transformers_own_loss():
+    texts = ["Please be kind.", "What happened in your town?", "Kind be please.", "🙂 🙂"]
+    folder = model_folder(gruen.LANGUAGE_MODEL)
+    model, tokenizer = (k.from_pretrained(folder) for k in (AutoModelForMaskedLM, AutoTokenizer))
+    for text, found in zip(texts, gruen._perplexities(texts), strict=True):
+        tokens = tokenizer(text, return_tensors="pt")["input_ids"]
+        labels = tokens.clone()
+        labels[0, [0, -1]] = -100
+        assert found == pytest.approx(model(tokens, labels=labels).loss.exp().item(), rel=1e-2)
 
 
 def test_evaluate_given_replies(cli, tmp_path):
@@ -136,6 +151,16 @@ def test_single_drafts_are_batched_across_comments_and_resume(services):
     assert [chat[-1]["content"] for chats, _, _ in requests[4:] for chat in chats[::10]] == asked[
         :6
     ]
+
+
+def test_an_adapter_remade_under_its_name_does_not_inherit_samples(tiny_services):
+    config, (arm,) = EvaluationConfig(name="run", data=""), chosen_rows("finetuned")
+    folders = set()
+    for seed in (1, 2):
+        adapter = random_adapter(tiny_services, "finetuned", "mine", seed)
+        folders.add(sample_folder(tiny_services, config, arm))
+        shutil.rmtree(adapter)
+    assert len(folders) == 2
 
 
 def test_a_row_can_name_an_adapter_that_is_not_active():

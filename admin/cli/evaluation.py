@@ -76,15 +76,14 @@ def evaluate(
 
     settings = load_settings()
     folder = report.results_file(settings, name).parent if name else None
-    if replies:
+    if replies and not name:
         given = metrics.read_replies(replies)
         results = metrics.evaluate(given, Scorer(settings), settings, PrintedProgress())
-        if name:
-            report.save_results(settings, name, results, given)
     else:
         values = {
             "name": name,
-            "data": data,
+            "data": data or "",
+            "replies": str(replies) if replies else None,
             "methods": methods,
             "comments": comments,
             "whole": whole,

@@ -6,21 +6,23 @@ And focus uses sentence embeddings, since their Word Mover's threshold appears t
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations, pairwise
 
 import numpy as np
 import torch
 from rapidfuzz.distance import Levenshtein
+from torch import Tensor
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from counterspeech.models.classifier import Classifier
-from counterspeech.models.hub import model_folder
+from counterspeech.models.hub import best_device, model_folder
 
 LANGUAGE_MODEL = "google-bert/bert-base-cased"
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 UNRELATED_BELOW = 0.1
+TOKENS_PER_BATCH = 512
 MAX_SENTENCES, MAX_SENTENCE_CHARACTERS = 40, 1000
 """Redundancy compares every two sentences."""
 PARTS = ("grammaticality", "redundancy", "focus", "gruen")
@@ -57,25 +59,37 @@ def grammaticality(perplexity: float, acceptable_logit: float) -> float:
     return max(0.0, 0.5 + (math.exp(-perplexity / 2) + acceptable_logit) / 8)
 
 
+def _batches(model: str, texts: Sequence[str]) -> Iterator[tuple[list[int], Tensor]]:
+    """Places in `texts`, with their tokens. A batch has one length, so nothing is padded."""
+    tokenizer = AutoTokenizer.from_pretrained(model_folder(model))
+    tokens = [tokenizer(text, truncation=True, max_length=256)["input_ids"] for text in texts]
+    by_length: dict[int, list[int]] = {}
+    for at, ids in enumerate(tokens):
+        by_length.setdefault(len(ids), []).append(at)
+    for length, places in by_length.items():
+        size = TOKENS_PER_BATCH // length
+        for part in (places[start : start + size] for start in range(0, len(places), size)):
+            yield part, torch.tensor([tokens[at] for at in part], device=best_device())
+
+
 @torch.inference_mode()
-def _per_sentence(texts: list[str]) -> tuple[list[float], list[torch.Tensor]]:
-    """Each sentence's perplexity with nothing masked, and its embedding."""
-    perplexities, embeddings = [], []
-    folders = [model_folder(name) for name in (LANGUAGE_MODEL, EMBEDDING_MODEL)]
-    tokenizers = [AutoTokenizer.from_pretrained(folder) for folder in folders]
-    language, embedder = (
-        AutoModelForMaskedLM.from_pretrained(folders[0]),
-        AutoModel.from_pretrained(folders[1]),
-    )
-    for text in texts:
-        one, other = (
-            t(text, truncation=True, max_length=256, return_tensors="pt") for t in tokenizers
-        )
-        logits, tokens = language(**one).logits[0, 1:-1], one["input_ids"][0, 1:-1]
-        loss = torch.nn.functional.cross_entropy(logits, tokens).nan_to_num(20)
-        perplexities.append(loss.exp().item())
-        embeddings.append(embedder(**other).last_hidden_state[0].mean(dim=0))
-    return perplexities, embeddings
+def _perplexities(texts: Sequence[str]) -> np.ndarray:
+    """With nothing masked."""
+    model = AutoModelForMaskedLM.from_pretrained(model_folder(LANGUAGE_MODEL)).to(best_device())
+    found = np.zeros(len(texts))
+    for places, tokens in _batches(LANGUAGE_MODEL, texts):
+        losses = -model(tokens).logits.log_softmax(-1).gather(-1, tokens[..., None])[:, 1:-1, 0]
+        found[places] = losses.mean(dim=1).nan_to_num(20).exp().tolist()
+    return found
+
+
+@torch.inference_mode()
+def _embeddings(texts: Sequence[str]) -> dict[int, Tensor]:
+    model = AutoModel.from_pretrained(model_folder(EMBEDDING_MODEL)).to(best_device())
+    found: dict[int, Tensor] = {}
+    for places, tokens in _batches(EMBEDDING_MODEL, texts):
+        found.update(zip(places, model(tokens).last_hidden_state.mean(dim=1).cpu(), strict=True))
+    return found
 
 
 def gruen(replies: Sequence[str], grammar: Classifier) -> dict[str, list[float]]:
@@ -84,18 +98,14 @@ def gruen(replies: Sequence[str], grammar: Classifier) -> dict[str, list[float]]
     place = {
         text: at for at, text in enumerate(dict.fromkeys(text for parts in split for text in parts))
     }
-    perplexities, embeddings = _per_sentence(list(place))
+    perplexities, embeddings = _perplexities(list(place)), _embeddings(list(place))
     chances = grammar.predict(list(place))["grammar"]
     # Of two logits that are equal and opposite, each is half the log-odds.
     logits = np.log(chances[:, 1] / chances[:, 0]) / 2
     rows = []
     for parts in split:
         ats = [place[text] for text in parts]
-        fluent = (
-            grammaticality(float(np.mean([perplexities[at] for at in ats])), logits[ats].mean())
-            if ats
-            else 0.0
-        )
+        fluent = grammaticality(perplexities[ats].mean(), logits[ats].mean()) if ats else 0.0
         related = (
             torch.cosine_similarity(embeddings[a], embeddings[b], dim=0) for a, b in pairwise(ats)
         )

@@ -128,16 +128,18 @@ def diversity(texts: Sequence[str], references: Sequence[str]) -> dict[str, floa
 
 
 def _callouts(methods: dict[str, dict[str, Any]]) -> list[str]:
-    notes = []
+    notes, wordy = [], []
     for name, figures in methods.items():
         others = [f["words"] for other, f in methods.items() if other != name and f["words"]]
         if (figures["distinct_2"] or 1) < COLLAPSED_BELOW:
             notes.append(f"'{name}' has collapsed: its distinct-2 is {figures['distinct_2']:.2f}.")
         if others and (figures["words"] or 0) > LONGER_BY * np.median(others):
-            notes.append(
-                f"'{name}' writes much longer replies than the rest, "
-                "and length sways the classifiers."
-            )
+            wordy.append(f"'{name}'")
+    if wordy:
+        notes.append(
+            f"{', '.join(wordy)} {'write' if wordy[1:] else 'writes'} much longer replies than "
+            "the rest, and length sways the classifiers."
+        )
     return notes
 
 

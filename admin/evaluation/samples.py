@@ -15,9 +15,8 @@ from counterspeech.text import digest, fraction
 
 def sample_folder(services: Services, config: EvaluationConfig, arm: Arm) -> Path:
     """Rows with the same model, adapter and prompt have the same folder."""
-    slot = arm.options().slot
-    adapter = slot and (slot, arm.adapter or services.library.active(slot))
-    prompt = "baseline" if arm.baseline or slot else arm.outcome
+    adapter = services.suggester.with_generator(arm.model).adapter_version(arm.options())
+    prompt = "baseline" if arm.baseline or adapter else arm.outcome
     key = [arm.model or services.settings.generator, adapter, arm.paper, prompt, config.seed]
     key += [config.max_tokens] if config.max_tokens else []
     return results_file(services.settings, config.name).parent / "samples" / digest(str(key))
