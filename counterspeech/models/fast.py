@@ -35,7 +35,7 @@ class Int8Generator:
             visible = torch.ones(count, count, dtype=torch.bool).tril_()
             lora = self._lora(adapter) if adapter else {}
             self.model.read(memory, lora, torch.tensor(tokens), torch.arange(count), visible)
-        return memory.stored
+        return memory.stored.half()  # In full precision, the default instructions take 150 MB.
 
     def _ended(self, reply: list[int], sampling: Sampling) -> bool:
         return reply[-1] in self.tokenizer.stops or (
