@@ -50,7 +50,9 @@ class Network(nn.Module):
         )
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        return self.tokenizer(list(texts), add_special_tokens=False)["input_ids"] if texts else []
+        if not texts:
+            return []
+        return self.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
 
     def encode(self, texts: Sequence[str], contexts: Sequence[str] | None) -> list[Encoded]:
         first, separator = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
