@@ -23,6 +23,7 @@ from counterspeech.models.hub import model_folder
 from counterspeech.models.llama import Llama
 from counterspeech.models.plain import load_causal_model
 from counterspeech.models.sampling import Tree, sample
+from counterspeech.outcomes import HEAD_OF
 from counterspeech.prompts import STYLES, default_chat
 from counterspeech.scoring import Scorer
 from counterspeech.screening import tidy
@@ -79,7 +80,7 @@ def drafts_and_losses(step, tokenizer, prompts, references, seed):
 
 
 @torch.inference_mode()
-def measure(steps, tokenizer, scorer, pairs):
+def measure(steps, tokenizer, pairs):
     rows, styles = [], list(STYLES)
     for start, step in zip(range(0, len(pairs), BATCH), steps, strict=False):
         comments, replies = zip(*pairs[start : start + BATCH], strict=True)
@@ -90,15 +91,15 @@ def measure(steps, tokenizer, scorer, pairs):
         )
         drafts, losses = drafts_and_losses(step, tokenizer, prompts, references, start)
         texts = [tidy(text, c, done) for (text, done), c in zip(drafts, comments, strict=True)]
-        rows += [
-            (not one.flags, one.expected_reward("civility"), one.expected_reward("reentry"), *rest)
-            for one, *rest in zip(
-                scorer.score(comments, texts), losses, map(len, references), strict=True
-            )
-        ]
+        rows += zip(comments, texts, losses, map(len, references), strict=True)
         print(len(rows), texts[0], flush=True)
-    names = ["unflagged", "civility reward", "reentry reward", "loss", "tokens"]
-    return pd.DataFrame(rows, columns=names, dtype=float)
+    return pd.DataFrame(rows, columns=["comment", "reply", "loss", "tokens"])
+
+
+def scored(found, scorer):
+    candidates = scorer.score(list(found.comment), list(found.reply))
+    rewards = {o: [one.expected_reward(o) for one in candidates] for o in HEAD_OF}
+    return found.assign(unflagged=[float(not one.flags) for one in candidates], **rewards)
 
 
 def main(table, comments):
@@ -106,11 +107,11 @@ def main(table, comments):
     pairs = [(c, references[c][0]) for c in random.Random(0).sample(sorted(references), comments)]
     folder, scorer = model_folder(settings.generator), Scorer(settings)
     fast, plain = (
-        measure(steps(folder), ChatTokenizer(folder), scorer, pairs)
+        scored(measure(steps(folder), ChatTokenizer(folder), pairs), scorer)
         for steps in (int8_steps, fp32_steps)
     )
     resamples = Bootstrap([comment for comment, _ in pairs])
-    for name in fast.columns[:3]:
+    for name in ("unflagged", *HEAD_OF):
         gap = estimate(resamples.means((fast[name] - plain[name]).to_numpy()))
         print(f"{name}: int8 {fast[name].mean():.3f}, fp32 {plain[name].mean():.3f}, gap {gap}")
     for name, found in (("int8", fast), ("fp32", plain)):

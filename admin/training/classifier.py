@@ -5,7 +5,6 @@ Dropout is off: one or two epochs of LoRA do not need it, and on a CPU it costs 
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -18,36 +17,15 @@ from sklearn.metrics import precision_recall_curve
 from admin.progress import Progress
 from admin.training.checkpoint import resume, save_checkpoint
 from admin.training.configs import ClassifierConfig
+from admin.training.contrast import Contrast
+from admin.training.examples import NO_LABEL, Example, Splits, encode, targets
 from counterspeech.errors import UserError
 from counterspeech.models.classifier import WEIGHTS_FILE, Encoded, Network
 from counterspeech.models.hub import best_device
 from counterspeech.models.manifest import ClassifierManifest, Head, read_manifest
 from counterspeech.outcomes import LEVELS
 
-NO_LABEL = -100
 CHECKPOINT_STEPS = 25
-CONTRASTS_PER_STEP, CONTRAST_MARGIN, CONTRAST_WEIGHT = 12, 0.2, 8.0
-
-
-@dataclass(frozen=True)
-class Example:
-    text: str
-    labels: Mapping[str, str]
-    """The right label for each head that this example says something about."""
-    context: str = ""
-
-
-@dataclass
-class Splits:
-    train: list[Example] = field(default_factory=list)
-    validation: list[Example] = field(default_factory=list)
-    test: list[Example] = field(default_factory=list)
-
-
-def targets(examples: Sequence[Example], name: str, labels: Sequence[str]) -> np.ndarray:
-    return np.array(
-        [labels.index(e.labels[name]) if name in e.labels else NO_LABEL for e in examples]
-    )
 
 
 def train_classifier(
@@ -78,11 +56,13 @@ def train_classifier(
     if start_from:
         _start_from(network, start_from)
     checkpoint = workspace / "checkpoint.safetensors"
-    _fit(network, splits.train, contrasts, config, checkpoint, accelerator, progress)
+    trained = LEVELS.keys() <= inherited.keys()
+    contrast = Contrast(network, contrasts, trained) if contrasts else None
+    _fit(network, splits.train, contrast, config, checkpoint, accelerator, progress)
     if not accelerator.is_main_process:
         return None
     logits = network.logits(
-        _encode(network, splits.validation),
+        encode(network, splits.validation),
         lambda done, total: progress("Calibrating", done, total),
     )
     for name, head in network.manifest.heads.items():
@@ -115,10 +95,6 @@ def _start_from(network: Network, folder: Path) -> None:
     network.load_state_dict(load_file(folder / WEIGHTS_FILE), strict=False)
 
 
-def _encode(network: Network, examples: Sequence[Example]) -> list[Encoded]:
-    return network.encode([e.text for e in examples], [e.context for e in examples])
-
-
 def _batches(encoded: Sequence[Encoded], config: ClassifierConfig) -> list[list[int]]:
     """Every step's examples. A batch holds similar lengths, so little work goes into padding."""
     shuffler, size = random.Random(config.seed), config.batch_size
@@ -132,27 +108,16 @@ def _batches(encoded: Sequence[Encoded], config: ClassifierConfig) -> list[list[
     return steps[:wanted]
 
 
-def _contrast_loss(logits: Mapping[str, torch.Tensor]) -> torch.Tensor:
-    """Rows alternate better and worse. Only their order is taught: no outcome is made up for
-    them.
-    """
-    rewards = torch.stack([logits[head].softmax(-1)[:, :2] for head in LEVELS])
-    expected = 2 * rewards[..., 0] + rewards[..., 1]
-    shortfall = (CONTRAST_MARGIN - expected[:, ::2] + expected[:, 1::2]).relu()
-    # The other heads join in at no weight, since every process must use every parameter.
-    return CONTRAST_WEIGHT * shortfall.mean() + 0 * sum(values.sum() for values in logits.values())
-
-
 def _fit(
     network: Network,
     examples: Sequence[Example],
-    contrasts: Sequence[tuple[Example, Example]],
+    contrast: Contrast | None,
     config: ClassifierConfig,
     checkpoint: Path,
     accelerator: Accelerator,
     progress: Progress,
 ) -> None:
-    encoded = _encode(network, examples)
+    encoded = encode(network, examples)
     truth = {
         name: torch.tensor(targets(examples, name, head.labels), device=accelerator.device)
         for name, head in network.manifest.heads.items()
@@ -171,11 +136,9 @@ def _fit(
             for name, logits in model([encoded[at] for at in batch]).items()
         ) / torch.tensor(len(batch))
         accelerator.backward(loss)
-        if contrasts:
-            # Neighbours in the list have similar lengths, so they need little padding.
-            start = random.Random(f"{step} {accelerator.process_index}").randrange(len(contrasts))
-            both = [one for pair in contrasts[start : start + CONTRASTS_PER_STEP] for one in pair]
-            accelerator.backward(_contrast_loss(model(_encode(network, both))))
+        if contrast:
+            dice = random.Random(f"{step} {accelerator.process_index}")
+            accelerator.backward(contrast.loss(model, dice))
         torch.nn.utils.clip_grad_norm_(trainable, 1.0)
         optimizer.step()
         optimizer.zero_grad()

@@ -4,7 +4,7 @@ import random
 import re
 from pathlib import Path
 
-from admin.training.classifier import Example, Splits
+from admin.training.examples import Example, Splits
 from counterspeech.tables import read_rows
 
 HEADS = {"hostility": ("civil", "hostile")}

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import spearmanr
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
-from admin.training.classifier import NO_LABEL, Example, targets
+from admin.training.examples import NO_LABEL, Example, targets
 from counterspeech.models.classifier import Classifier
 from counterspeech.models.manifest import Head
 

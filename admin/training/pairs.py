@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from admin.training.classifier import Example, Splits
+from admin.training.examples import Example, Splits
 from admin.training.splits import split_rows
 from counterspeech.outcomes import LEVELS, Formula, incivility_level
 from counterspeech.tables import Row

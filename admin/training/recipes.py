@@ -10,8 +10,9 @@ from admin.corpora import corpus_path, read_corpus
 from admin.progress import Progress
 from admin.training import hostility, pairs, screen
 from admin.training.cards import write_card
-from admin.training.classifier import Example, Splits, train_classifier
+from admin.training.classifier import train_classifier
 from admin.training.configs import ClassifierConfig
+from admin.training.examples import Example, Splits
 from admin.training.measure import measure
 from counterspeech.files import replacing
 from counterspeech.models.classifier import Classifier

@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 from admin.training import hostility, phrases
-from admin.training.classifier import Example, Splits
+from admin.training.examples import Example, Splits
 from counterspeech.tables import read_rows
 from counterspeech.text import fraction
 
