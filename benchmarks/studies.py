@@ -24,7 +24,8 @@ from counterspeech.services import Services
 from counterspeech.settings import Settings
 from counterspeech.store import schema
 from tests.browser import Client, free_port, serving_apart
-from tests.helpers import COMMENT, GOOD_REPLIES, SMALL_MODEL, add_people, wait_until
+from tests.helpers import COMMENT, GOOD_REPLIES, add_people, wait_until
+from tests.talking import write_talking_llama
 
 NAMES = [f"annotator{at}" for at in range(20)]
 dice = random.Random(0)
@@ -136,5 +137,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         shared = Services.open(Settings(home=Path(home)))
         add_people(shared.db, **dict.fromkeys(NAMES, "annotator"))
+        model = str(write_talking_llama(Path(home) / "model"))
         for benchmark in (kill_midway, large_study):
-            benchmark(shared, {"COUNTERSPEECH_HOME": home, "COUNTERSPEECH_GENERATOR": SMALL_MODEL})
+            benchmark(shared, {"COUNTERSPEECH_HOME": home, "COUNTERSPEECH_GENERATOR": model})

@@ -8,7 +8,6 @@ from counterspeech.ranking import Candidate
 from counterspeech.tables import write_table
 
 CASES = Path(__file__).parent / "cases"
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PASSWORD = "a long enough password"
 COMMENT = "Those people ruin every town they move to."
 GOOD_REPLIES = [

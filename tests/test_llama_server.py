@@ -11,7 +11,6 @@ import torch
 
 from counterspeech.errors import UserError
 from counterspeech.models.generator import Sampling
-from counterspeech.models.hub import model_folder
 from counterspeech.models.library import Library
 from counterspeech.models.plain import TransformersGenerator
 from counterspeech.models.server import ServerGenerator
@@ -20,7 +19,7 @@ from counterspeech.settings import Settings
 from counterspeech.suggest import Options, Suggester
 from tests import gguf_files
 from tests.browser import answers, free_port
-from tests.helpers import COMMENT, SMALL_MODEL, wait_until
+from tests.helpers import COMMENT, wait_until
 from tests.tiny import random_adapter
 
 PROGRAM = os.environ.get("LLAMA_SERVER") or shutil.which("llama-server")
@@ -38,10 +37,10 @@ pytestmark = pytest.mark.skipif(not PROGRAM, reason="Install llama-server, or se
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
+def served(tmp_path_factory, talking_llama):
     """The settings that reach the server, and the folder of the adapter that it serves."""
-    folder, base, port = tmp_path_factory.mktemp("gguf"), model_folder(SMALL_MODEL), free_port()
-    local = Settings(home=folder, generator=SMALL_MODEL)
+    folder, base, port = tmp_path_factory.mktemp("gguf"), talking_llama, free_port()
+    local = Settings(home=folder, generator=str(base))
     owner = SimpleNamespace(settings=local, library=Library(local))
     adapter = random_adapter(owner, "finetuned", "a", 0)
     gguf_files.write_model(base, folder / "base.gguf")
@@ -59,14 +58,14 @@ def served(tmp_path_factory):
             process.terminate()
 
 
-def test_the_model_and_its_adapter_write_what_they_write_locally(served):
+def test_the_model_and_its_adapter_write_what_they_write_locally(served, talking_llama):
     settings, adapter = served
     request = ([adapter_chat(COMMENT, "facts")], Sampling(temperature=0, max_tokens=4))
 
     def written(generator, *adapters):
         return [generator.generate(*request, one, lambda texts: None) for one in adapters]
 
-    local = TransformersGenerator(model_folder(SMALL_MODEL), torch.float32)
+    local = TransformersGenerator(talking_llama, torch.float32)
     plain, tuned = written(local, None, adapter)
     assert plain != tuned
     assert written(ServerGenerator(settings), None, Path("tuned")) == [plain, tuned]

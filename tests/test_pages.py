@@ -14,7 +14,6 @@ from tests.browser import Client, choose, free_port, go_to, serving, serving_apa
 from tests.helpers import (
     COMMENT,
     GOOD_REPLIES,
-    SMALL_MODEL,
     add_people,
     generator_of,
     pairs,
@@ -45,9 +44,9 @@ def first_card(page):
     return page.locator("#reply-card-1")
 
 
-def test_a_real_model_drafts_and_a_judgment_survives_a_restart(home, visit):
-    port = free_port()
-    with serving_apart(port, COUNTERSPEECH_GENERATOR=SMALL_MODEL) as url:
+def test_a_real_model_drafts_and_a_judgment_survives_a_restart(home, visit, talking_llama):
+    port, model = free_port(), str(talking_llama)
+    with serving_apart(port, COUNTERSPEECH_GENERATOR=model) as url:
         page = visit(url)
         draft(page, COMMENT)
         reply = first_card(page).locator("textarea").input_value()
@@ -57,7 +56,7 @@ def test_a_real_model_drafts_and_a_judgment_survives_a_restart(home, visit):
             "aria-pressed", "true"
         )
         page.close()
-    with serving_apart(port, COUNTERSPEECH_GENERATOR=SMALL_MODEL, HF_HUB_OFFLINE="1") as url:
+    with serving_apart(port, COUNTERSPEECH_GENERATOR=model, HF_HUB_OFFLINE="1") as url:
         page = visit(url)
         go_to(page, "Judgments")
         expect(page.locator("#judgments")).to_contain_text(COMMENT)
@@ -65,7 +64,7 @@ def test_a_real_model_drafts_and_a_judgment_survives_a_restart(home, visit):
         assert (row["reply"].lstrip("'"), row["relevance"], row["model"]) == (
             reply,
             "yes",
-            SMALL_MODEL,
+            model,
         )
         assert all(row[column] for column in ("seed", "prompt", "classifier"))
         expect(page.locator("#header")).to_contain_text("Models ready")

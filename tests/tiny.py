@@ -24,13 +24,10 @@ def _tokenizer(**special):
     )
 
 
-@pytest.fixture(scope="session")
-def tiny_llama(tmp_path_factory):
+def random_llama(tokenizer, folder):
     import torch
     from transformers import LlamaConfig, LlamaForCausalLM
 
-    folder = tmp_path_factory.mktemp("tiny-llama")
-    tokenizer = _tokenizer(eos_token="<|im_end|>", chat_template=TEMPLATE)
     torch.manual_seed(0)
     config = LlamaConfig(
         vocab_size=len(tokenizer),
@@ -42,8 +39,16 @@ def tiny_llama(tmp_path_factory):
         initializer_range=0.1,
         eos_token_id=tokenizer.eos_token_id,
     )
-    LlamaForCausalLM(config).save_pretrained(folder)
+    model = LlamaForCausalLM(config)
+    model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return model
+
+
+@pytest.fixture(scope="session")
+def tiny_llama(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny-llama")
+    random_llama(_tokenizer(eos_token="<|im_end|>", chat_template=TEMPLATE), folder)
     return folder
 
 
