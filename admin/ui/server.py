@@ -62,6 +62,8 @@ def _listen(host: str, port: int) -> socket.socket:
 def run_server(settings: Settings, host: str, port: int) -> None:
     import uvicorn
 
+    # By default, imports and large tables rescan the libraries' million objects many times.
+    gc.set_threshold(100_000)
     services = Services.open(settings)
     if not is_loopback(host) and not any_users(services.db):
         raise UserError(
@@ -73,8 +75,6 @@ def run_server(settings: Settings, host: str, port: int) -> None:
         config = uvicorn.Config(
             create_app(services), log_level="warning", timeout_graceful_shutdown=2
         )
-        # By default, reading a large table rescans the libraries' million objects many times.
-        gc.set_threshold(100_000)
         services.drafter.start()
         Supervisor(services).start()
         print(
