@@ -1,5 +1,7 @@
 """The default engine on a CPU: int8 weights, and a memory of the fixed instructions."""
 
+import ctypes
+import platform
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
@@ -16,6 +18,12 @@ from counterspeech.prompts import Chat
 
 TOKENS_PER_PASS = 128
 """A long prompt is read in parts, so that a cancellation is noticed soon."""
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what loading and scoring have freed, which adds up to hundreds of megabytes."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Int8Generator:
@@ -46,6 +54,7 @@ class Int8Generator:
     def generate(
         self, chats: Sequence[Chat], sampling: Sampling, adapter: Path | None, on_text: OnText
     ) -> list[Draft]:
+        _release_freed_memory()
         prompts = [self.tokenizer.prompt(chat) for chat in chats]
         fixed = self.tokenizer.prompt(chats[0][:-1], open_reply=False)
         columns = zip(fixed, *(prompt[:-1] for prompt in prompts), strict=False)
