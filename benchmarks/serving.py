@@ -11,6 +11,7 @@ import random
 import re
 import resource
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -37,8 +38,8 @@ REPORT_EVERY = 20
 
 
 def ask(url, comment, choice, k):
-    """Press the Reply tab's button, and return the id of the first reply."""
-    http, session = Client(url).http, f"{hash((comment, choice))}"
+    """Press the Reply tab's button, and return the id of the first reply. A thread is a person."""
+    http, session = Client(url).http, str(threading.get_ident())
     events = http.get("/config").json()["dependencies"]
     index = next(event["id"] for event in events if event["api_name"] == "draft")
     data = [comment, "", *choice, k, "", "short", "default", ""]
@@ -76,7 +77,9 @@ def main(table, comments):
             saved = client.act("results", "judge", criterion="relevance", answer="yes", **card)
             waits += [time.perf_counter() - before] * ("Saved" in str(saved))
             if done % REPORT_EVERY == 0:
-                print(f"{done} comments: {app.memory_info().rss / 1e9:.2f} GB", flush=True)
+                memory = app.memory_info()
+                total, files = memory.rss / 1e9, memory.shared / 1e9
+                print(f"{done} comments: {total:.2f} GB, {files:.2f} in mapped files", flush=True)
     if waits:
         print(f"Made by the method that was asked for: {right} of {comments}")
         print(f"{len(waits)} judgments: median {median(waits):.2f} s, slowest {max(waits):.2f} s")

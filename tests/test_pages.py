@@ -7,6 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from admin.corpora import save_corpus
+from admin.ui.server import create_app
 from counterspeech.services import Services
 from counterspeech.store import annotation, replies, studies
 from counterspeech.voice import Comfort, save_comfort
@@ -297,3 +298,13 @@ def test_a_job_is_launched_watched_activated_and_drafted_with(tiny_services, vis
         assert "What happened to you?" in [
             box.input_value() for box in page.locator(".card textarea").all()
         ]
+
+
+def test_old_page_loads_are_forgotten(services):
+    loads = create_app(services).state.page.state_holder
+    for number in range(250):
+        loads[f"load {number}"]
+        loads["in use"]
+    assert len(loads.session_data) == 200
+    assert "in use" in loads
+    assert "load 0" not in loads

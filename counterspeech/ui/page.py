@@ -15,6 +15,8 @@ from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.queue import QueueTab
 from counterspeech.ui.render import render, static
 
+_REMEMBERED_PAGE_LOADS = 200
+
 
 def appearance() -> dict[str, Any]:
     """Only fonts that the computer already has, so that the page asks nothing of other hosts."""
@@ -70,4 +72,6 @@ def build_page(services: Services, admin_tab: Callable[[Services, Guard], None])
             shown = [gr.update(visible=person.may(role)) for _, role, _ in builders]
             return [gr.update(selected=first), *shown]
 
+    # Gradio keeps half a megabyte for each page load, by default for the last 10,000.
+    page.state_session_capacity = _REMEMBERED_PAGE_LOADS
     return page
