@@ -78,7 +78,8 @@ def test_drafts_stream_and_differ(served, services):
         COMMENT, Options("finetuned", k=3, seed=0, style="facts"), on_text=streamed.append
     )
     assert len({draft.reply for draft in drafts}) == 3
-    assert len({tuple(texts) for texts in streamed}) > 1
+    assert not any(streamed[0])
+    assert len(set(streamed[-1])) == 3
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,7 @@ class ServerGenerator:
                 on_text(list(texts))
             if failure := next(filter(None, (request.exception() for request in requests)), None):
                 raise UserError(self._explained(failure))
+            on_text(list(texts))
             return [request.result() for request in requests]
         finally:
             stop.set()
