@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from counterspeech.errors import UserError
+from counterspeech.errors import Cancelled, UserError
 from counterspeech.models import server
 from counterspeech.settings import Settings
 from counterspeech.suggest import Options, Suggester
@@ -27,9 +27,13 @@ def remote(services, monkeypatch):
             status = script.pop(0) if script else 200
             if status == "slow":
                 return time.sleep(1.5)
-            self.send_response(200 if status == "empty" else status)
+            self.send_response(status if isinstance(status, int) else 200)
             self.send_header("retry-after-ms", "1")
             self.end_headers()
+            if isinstance(status, threading.Event):
+                chunk = {"choices": [{"index": 0, "delta": {"content": "Please"}}]}
+                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+                return status.wait(10)
             delta = {"content": GOOD_REPLIES[heard[-1]["seed"] % 5] if status == 200 else None}
             chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": "stop"}]}
             body = (
@@ -60,6 +64,20 @@ def test_k_drafts_need_no_n_and_adapters_are_model_names(remote):
         suggester.settings.as_environment()
     )
     assert "names no model for rl_civility" in suggester.obstacle(Options("rl"))
+
+
+def test_an_unfinished_draft_is_shown_and_can_be_cancelled(remote):
+    suggester, script, _ = remote
+    hang_up = threading.Event()
+    script.append(hang_up)
+
+    def on_text(texts):
+        if texts == ["Please"]:
+            hang_up.set()
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        suggester.suggest(COMMENT, Options("prompt"), on_text=on_text)
 
 
 @pytest.mark.parametrize("first", [429, 503, "empty"])
