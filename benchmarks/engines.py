@@ -16,12 +16,13 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.contenders import CONTENDERS, q4_0
+from counterspeech.drafting.prompts import adapter_chat
+from counterspeech.drafting.ranking import ranked
+from counterspeech.drafting.scoring import Scorer
 from counterspeech.models.hub import model_folder
-from counterspeech.prompts import adapter_chat
-from counterspeech.ranking import ranked
-from counterspeech.scoring import Scorer
+from counterspeech.models.library import Library
 from counterspeech.settings import load_settings
-from counterspeech.tables import read_rows
+from counterspeech.sources.tables import read_rows
 
 TIMES = ["first text", "drafted", "ranked"]
 
@@ -47,7 +48,7 @@ def _timed(engine, scorer, comment, k):
 def measure(name, comments):
     """In a process of its own, so that the peak memory is this engine's."""
     start, settings = time.perf_counter(), load_settings()
-    engine, scorer = CONTENDERS[name](model_folder(settings.generator)), Scorer(settings)
+    engine, scorer = CONTENDERS[name](model_folder(settings.generator)), Scorer(Library(settings))
     scorer.score(["Hello."], ["Hello."])
     with suppress(WarmError):
         engine.write(adapter_chat("Hello.", "facts"), 1, _warm)

@@ -8,16 +8,17 @@ import random
 import time
 from pathlib import Path
 
-from admin.corpora import read_corpus
+from admin.data.corpora import read_corpus
 from admin.evaluation.metrics import Reply, evaluate
-from counterspeech.scoring import Scorer
+from counterspeech.drafting.scoring import Scorer
+from counterspeech.models.library import Library
 from counterspeech.settings import load_settings
 from tests.helpers import quiet
 
 
 def main(table, rows):
     settings, pairs = load_settings(), read_corpus(table)
-    scorer, dice = Scorer(settings), random.Random(0)
+    scorer, dice = Scorer(Library(settings)), random.Random(0)
     for count in (2, 2, rows, 10 * rows):  # The first loads the libraries; the second, models.
         chosen = dice.sample(pairs, 2 * count)
         replies = [

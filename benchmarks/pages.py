@@ -9,13 +9,13 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from counterspeech.intake import import_pasted
 from counterspeech.services import Services
 from counterspeech.settings import Settings
+from counterspeech.sources.intake import import_pasted
 from counterspeech.store import replies
 from tests.browser import go_to, launch, serving
 from tests.helpers import COMMENT, GOOD_REPLIES, ScriptedGenerator, candidate
-from tests.test_studies import opened_study
+from tests.studies.test_studies import opened_study
 
 PRESSES = 40
 # From the key to the frame after the one in which the new item is in the page.

@@ -15,18 +15,19 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import DynamicCache
 
-from admin.bootstrap import Bootstrap, estimate
-from admin.corpora import read_corpus, references_by_comment
+from admin.data.corpora import read_corpus, references_by_comment
+from admin.studies.bootstrap import Bootstrap, estimate
+from counterspeech.drafting.prompts import STYLES, default_chat
+from counterspeech.drafting.scoring import Scorer
+from counterspeech.drafting.tidying import tidy
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.generator import Sampling, paragraph_ended
 from counterspeech.models.hub import model_folder
+from counterspeech.models.library import Library
 from counterspeech.models.llama import Llama
 from counterspeech.models.plain import load_causal_model
 from counterspeech.models.sampling import Tree, sample
-from counterspeech.outcomes import HEAD_OF
-from counterspeech.prompts import STYLES, default_chat
-from counterspeech.scoring import Scorer
-from counterspeech.screening import tidy
+from counterspeech.outcomes import Outcome
 from counterspeech.settings import load_settings
 
 BATCH, ROOM_TOKENS = 20, 10_000
@@ -98,20 +99,20 @@ def measure(steps, tokenizer, pairs):
 
 def scored(found, scorer):
     candidates = scorer.score(list(found.comment), list(found.reply))
-    rewards = {o: [one.expected_reward(o) for one in candidates] for o in HEAD_OF}
+    rewards = {o: [one.expected_reward(o) for one in candidates] for o in Outcome}
     return found.assign(unflagged=[float(not one.flags) for one in candidates], **rewards)
 
 
 def main(table, comments):
     settings, references = load_settings(), references_by_comment(read_corpus(table))
     pairs = [(c, references[c][0]) for c in random.Random(0).sample(sorted(references), comments)]
-    folder, scorer = model_folder(settings.generator), Scorer(settings)
+    folder, scorer = model_folder(settings.generator), Scorer(Library(settings))
     fast, plain = (
         scored(measure(steps(folder), ChatTokenizer(folder), pairs), scorer)
         for steps in (int8_steps, fp32_steps)
     )
     resamples = Bootstrap([comment for comment, _ in pairs])
-    for name in ("unflagged", *HEAD_OF):
+    for name in ("unflagged", *Outcome):
         gap = estimate(resamples.means((fast[name] - plain[name]).to_numpy()))
         print(f"{name}: int8 {fast[name].mean():.3f}, fp32 {plain[name].mean():.3f}, gap {gap}")
     for name, found in (("int8", fast), ("fp32", plain)):

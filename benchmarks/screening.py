@@ -9,15 +9,17 @@ from pathlib import Path
 from statistics import fmean
 
 from admin.training import hostility
-from counterspeech.scoring import Scorer
+from counterspeech.drafting.scoring import Scorer
+from counterspeech.models.library import Library
+from counterspeech.outcomes import Outcome
 from counterspeech.settings import load_settings
-from counterspeech.tables import read_rows
+from counterspeech.sources.tables import read_rows
 
 SAMPLE = 300
 
 
 def main(data: Path, split: str) -> None:
-    dice, scorer = random.Random(0), Scorer(load_settings())
+    dice, scorer = random.Random(0), Scorer(Library(load_settings()))
     part = "val" if split == "dev" else "test"
     pairs = read_rows(data / "pairs" / f"benchmark_reddit_{part}.jsonl", ["comment", "reply"])
     pairs = dice.sample(pairs, min(SAMPLE, len(pairs)))
@@ -52,7 +54,7 @@ def main(data: Path, split: str) -> None:
     )
     for kind, candidates in scored.items():
         figures = [fmean(bool(one.flags) for one in candidates)]
-        for outcome in ("civility", "reentry") if candidates is not good else ():
+        for outcome in Outcome if candidates is not good else ():
             both = zip(good, candidates, strict=True)
             figures.append(
                 fmean(a.expected_reward(outcome) > b.expected_reward(outcome) for a, b in both)

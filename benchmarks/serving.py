@@ -19,11 +19,11 @@ from statistics import median
 
 import psutil
 
+from counterspeech.drafting.options import Options
 from counterspeech.services import Services
 from counterspeech.settings import Settings
+from counterspeech.sources.tables import read_rows
 from counterspeech.store import replies
-from counterspeech.suggest import Options
-from counterspeech.tables import read_rows
 from tests.browser import Client, free_port, serving_apart
 from tests.helpers import wait_until
 
@@ -71,7 +71,10 @@ def main(table, comments):
             reply = replies.get_reply(db, "local", reply_id)
             made = reply["provenance"]
             adapter = (made["adapter"] or "").partition("@")[0] or None
-            right += (made["method"], made["outcome"], adapter) == (*choice, Options(*choice).slot)
+            right += (made["method"], made["outcome"], adapter) == (
+                *choice,
+                Options(method=choice[0], outcome=choice[1]).slot,
+            )
             card = {"reply": reply_id, "text": reply["text"], "rank": 1}
             before = time.perf_counter()
             saved = client.act("results", "judge", criterion="relevance", answer="yes", **card)

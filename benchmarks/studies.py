@@ -15,7 +15,7 @@ import httpx
 import psutil
 from sqlalchemy import bindparam, select, update
 
-from admin import charts
+from admin.evaluation import charts
 from admin.studies import course
 from admin.studies.design import Arm, Design, create_study
 from admin.studies.results import Findings

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Self
 
-from counterspeech.drafter import Drafter
+from counterspeech.drafting.scoring import Scorer
+from counterspeech.drafting.suggest import Suggester
+from counterspeech.drafting.writer import Writer
 from counterspeech.models.generator import Generator
 from counterspeech.models.library import Library
-from counterspeech.scoring import Scorer
+from counterspeech.moderation.drafter import Drafter
+from counterspeech.reading.detector import Detector
 from counterspeech.settings import Settings
 from counterspeech.store.database import Database
-from counterspeech.suggest import Suggester
 
 
 @dataclass(frozen=True)
@@ -17,13 +19,19 @@ class Services:
     settings: Settings
     db: Database
     suggester: Suggester
+    detector: Detector
     drafter: Drafter
 
     @classmethod
     def open(cls, settings: Settings, generator: Generator | None = None) -> Self:
         """Opens the database. Loads no model and starts no thread."""
-        db, suggester = Database(settings.home), Suggester(settings, generator)
-        return cls(settings, db, suggester, Drafter(db, suggester))
+        db, suggester = Database(settings.home), Suggester.open(settings, generator)
+        detector = Detector(suggester.scorer.library)
+        return cls(settings, db, suggester, detector, Drafter(db, suggester, detector))
+
+    @property
+    def writer(self) -> Writer:
+        return self.suggester.writer
 
     @property
     def scorer(self) -> Scorer:

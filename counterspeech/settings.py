@@ -10,7 +10,7 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from counterspeech.errors import UserError
-from counterspeech.outcomes import Formula
+from counterspeech.threads import Formula
 
 
 def is_loopback(host: str) -> bool:

@@ -32,7 +32,7 @@ def serving(services, port=None):
     """The app in this process, so that it can use a scripted generator."""
     import uvicorn
 
-    from admin.jobs import Supervisor
+    from admin.jobs.supervisor import Supervisor
     from admin.ui.server import create_app
 
     port, supervisor = port or free_port(), Supervisor(services)

@@ -48,7 +48,7 @@ def services(home, loaded_classifiers):
     from tests.helpers import ScriptedGenerator
 
     opened = Services.open(Settings(), ScriptedGenerator())
-    opened.scorer._loaded = loaded_classifiers
+    opened.library._loaded = loaded_classifiers
     return opened
 
 

@@ -2,10 +2,10 @@ import json
 import time
 from pathlib import Path
 
-from counterspeech.accounts import add_account
+from counterspeech.candidates import Candidate
 from counterspeech.models.generator import Draft
-from counterspeech.ranking import Candidate
-from counterspeech.tables import write_table
+from counterspeech.sources.tables import write_table
+from counterspeech.team.accounts import add_account
 
 CASES = Path(__file__).parent / "cases"
 PASSWORD = "a long enough password"
@@ -28,6 +28,9 @@ class ScriptedGenerator:
         self.lines, self.requests, self.said = list(lines), [], 0
         self.before_answering = lambda on_text: None
 
+    def warm_up(self, chat):
+        pass
+
     def generate(self, chats, sampling, adapter, on_text):
         self.requests.append((chats, sampling, adapter))
         self.before_answering(on_text)
@@ -38,14 +41,13 @@ class ScriptedGenerator:
 
 
 def generator_of(services):
-    return services.suggester._generator
+    return services.writer._generator
 
 
 def candidate(reply="Please be kind.", low=0.2, high=0.2, flags=()):
     reentry = {"non_hateful": 0.3, "none": 0.5, "hateful": 0.2}
-    return Candidate(
-        reply, list(flags), {"low": low, "medium": 1 - low - high, "high": high}, reentry
-    )
+    incivility = {"low": low, "medium": 1 - low - high, "high": high}
+    return Candidate(reply, list(flags), {"incivility": incivility, "reentry": reentry})
 
 
 def table(path, rows):

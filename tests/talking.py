@@ -2,7 +2,7 @@
 
 import pytest
 
-from counterspeech.prompts import STYLES, adapter_chat, default_chat
+from counterspeech.drafting.prompts import STYLES, adapter_chat, default_chat
 from tests.helpers import COMMENT, GOOD_REPLIES
 from tests.tiny import TEMPLATE, random_llama
 

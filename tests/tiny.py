@@ -75,7 +75,7 @@ def tiny_services(home, tiny_llama, loaded_classifiers, monkeypatch):
 
     monkeypatch.setenv("COUNTERSPEECH_GENERATOR", str(tiny_llama))
     opened = Services.open(Settings())
-    opened.scorer._loaded = loaded_classifiers
+    opened.library._loaded = loaded_classifiers
     return opened
 
 

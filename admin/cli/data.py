@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from admin import corpora
 from admin.cli import shell
+from admin.data import corpora
 from admin.progress import PrintedProgress
-from counterspeech.scoring import Scorer
+from counterspeech.models.library import Library
+from counterspeech.reading.detector import Detector
 from counterspeech.settings import load_settings
-from counterspeech.tables import write_table
+from counterspeech.sources.tables import write_table
 
 commands = typer.Typer()
 data = typer.Typer(help="List, download and import corpora.")
@@ -27,15 +28,15 @@ def label(
     ] = None,
 ) -> None:
     """Derive pairs and their outcomes from threads: id, parent_id, author, body."""
-    from admin.labelling import COLUMNS, label_threads
-    from counterspeech.tables import to_bytes
+    from admin.data.labelling import COLUMNS, label_threads
+    from counterspeech.sources.tables import to_bytes
 
     to_bytes(
         [], COLUMNS, out.suffix.lower().lstrip(".")
     )  # A wrong ending is refused before the work.
     settings = load_settings()
     pairs = label_threads(
-        threads, Scorer(settings), settings.formula, PrintedProgress(), None, max_posts
+        threads, Detector(Library(settings)), settings.formula, PrintedProgress(), None, max_posts
     )
     write_table(out, pairs, COLUMNS)
     print(f"Wrote {len(pairs):,} pairs to {out}.", file=sys.stderr)
@@ -46,7 +47,7 @@ def backup(
     out: Annotated[Path | None, Option(help="Default: a new zip in backups/.")] = None,
 ) -> None:
     """Copy the database, trained models and corpora into a zip. The app may be running."""
-    from admin.backup import back_up
+    from admin.data.backup import back_up
 
     shell.say(str(back_up(shell.services().db, out)))
 
@@ -54,7 +55,7 @@ def backup(
 @commands.command()
 def restore(backup: Path) -> None:
     """Put a backup in place of the current data, which is moved aside. Stop the app first."""
-    from admin.backup import restore
+    from admin.data.backup import restore
 
     aside = restore(load_settings().home, backup)
     shell.say(f"Restored. The data that was here is in {aside}." if aside else "Restored.")
@@ -63,7 +64,7 @@ def restore(backup: Path) -> None:
 @data.command("list")
 def list_data() -> None:
     """Show the corpora that are here, and those that can be downloaded."""
-    from admin.downloads import SOURCES
+    from admin.data.downloads import SOURCES
 
     here = corpora.list_corpora(load_settings())
     for name, rows in here.items():
@@ -75,7 +76,7 @@ def list_data() -> None:
 @data.command()
 def download(name: str, accept_terms: Annotated[bool, Option("--accept-terms")] = False) -> None:
     """Fetch one of the paper's corpora from its authors."""
-    from admin.downloads import download, source_named
+    from admin.data.downloads import download, source_named
 
     source = source_named(name)
     print(f"{source.url}\nTerms: {source.terms}", file=sys.stderr)
@@ -105,7 +106,7 @@ def team(
     ] = False,
 ) -> None:
     """Keep as a corpus the replies that this team used, edited or judged good."""
-    from admin.team_corpus import team_rows
+    from admin.data.team_corpus import team_rows
 
     services = shell.services()
     shell.say(corpora.save_corpus(services.settings, name, team_rows(services.db, observed)))

@@ -9,8 +9,9 @@ from typer import Option
 from admin.cli import shell
 from admin.evaluation.config import EvaluationConfig
 from admin.progress import PrintedProgress
+from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
-from counterspeech.scoring import Scorer
+from counterspeech.models.library import Library
 from counterspeech.settings import load_settings
 
 SHOWN = (
@@ -78,7 +79,7 @@ def evaluate(
     folder = report.results_file(settings, name).parent if name else None
     if replies and not name:
         given = metrics.read_replies(replies)
-        results = metrics.evaluate(given, Scorer(settings), settings, PrintedProgress())
+        results = metrics.evaluate(given, Scorer(Library(settings)), settings, PrintedProgress())
     else:
         values = {
             "name": name,

@@ -1,7 +1,6 @@
 """Commands for a moderator's work."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,15 +8,17 @@ import typer
 from typer import Argument, Option
 
 from admin.cli import shell
+from counterspeech.candidates import Candidate
+from counterspeech.drafting.options import Method, Options
+from counterspeech.drafting.prompts import STYLES, Length
+from counterspeech.drafting.scoring import Scorer
+from counterspeech.drafting.screening import REASONS
+from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import UserError
+from counterspeech.models.library import Library
 from counterspeech.outcomes import Outcome
-from counterspeech.prompts import STYLES, Length
-from counterspeech.ranking import Candidate
-from counterspeech.scoring import Scorer
-from counterspeech.screening import REASONS
 from counterspeech.settings import load_settings
-from counterspeech.suggest import Method, Options, Suggester
-from counterspeech.tables import Row, read_table
+from counterspeech.sources.tables import Row, read_table
 from counterspeech.text import checked
 
 SCORE_AT_ONCE = 256
@@ -26,12 +27,13 @@ commands = typer.Typer()
 
 
 def _described(candidate: Candidate) -> str:
+    incivility, reentry = map(candidate.chances, Outcome)
     lines = [
         candidate.reply,
-        f"   civil thread {candidate.incivility['low']:.0%}, "
-        f"uncivil {candidate.incivility['high']:.0%}; "
-        f"author back without hate {candidate.reentry['non_hateful']:.0%}, "
-        f"with hate {candidate.reentry['hateful']:.0%}",
+        f"   civil thread {incivility['low']:.0%}, "
+        f"uncivil {incivility['high']:.0%}; "
+        f"author back without hate {reentry['non_hateful']:.0%}, "
+        f"with hate {reentry['hateful']:.0%}",
         *(f"   Flagged: {REASONS[flag]}" for flag in candidate.flags),
         *(f"   {note}" for note in candidate.notes),
     ]
@@ -70,8 +72,8 @@ def serve(
 def suggest(
     text: Annotated[str | None, Argument(help="A hate comment.")] = None,
     file: Annotated[Path | None, Option(help="A table with a comment column.")] = None,
-    method: Method = "select",
-    outcome: Outcome = "civility",
+    method: Method = Method.SELECT,
+    outcome: Outcome = Outcome.CIVILITY,
     k: Annotated[
         int | None, Option("-k", help="Drafts, from 1 to 10. Default: 5, or 1 for prompt.")
     ] = None,
@@ -90,10 +92,19 @@ def suggest(
     """Draft, screen and rank replies."""
     if (text is None) == (file is None):
         raise UserError("Give either a comment or --file TABLE.")
-    options = Options(method, outcome, k, seed, paper, baseline, style, length)
+    options = Options(
+        method=method,
+        outcome=outcome,
+        k=k,
+        seed=seed,
+        paper=paper,
+        baseline=baseline,
+        style=style,
+        length=length,
+    )
     rows = _checked_rows(file, ["comment"], columns) if file else [{"comment": checked(text or "")}]
-    suggester = Suggester(load_settings())
-    if obstacle := suggester.obstacle(options):
+    suggester = Suggester.open(load_settings())
+    if obstacle := suggester.writer.obstacle(options):
         raise UserError(obstacle)
     print("Loading the models. The first run also downloads them.", file=sys.stderr)
     for row in rows:
@@ -108,14 +119,17 @@ def suggest(
 @commands.command()
 def score(table: Path, columns: shell.Columns = None, as_json: shell.Json = False) -> None:
     """Screen and score given replies: a table with comment and reply columns."""
-    rows, scorer = _checked_rows(table, ["comment", "reply"], columns), Scorer(load_settings())
+    rows, scorer = (
+        _checked_rows(table, ["comment", "reply"], columns),
+        Scorer(Library(load_settings())),
+    )
     for start in range(0, len(rows), SCORE_AT_ONCE):
         comments, replies = (
             [row[f] for row in rows[start : start + SCORE_AT_ONCE]] for f in ("comment", "reply")
         )
         for comment, candidate in zip(comments, scorer.score(comments, replies), strict=True):
             if as_json:
-                shell.say_json({"comment": comment, **asdict(candidate)})
+                shell.say_json({"comment": comment, **candidate.as_json()})
             else:
                 shell.say(f"> {comment}\n{_described(candidate)}\n")
 
@@ -123,7 +137,7 @@ def score(table: Path, columns: shell.Columns = None, as_json: shell.Json = Fals
 @commands.command("import")
 def import_comments(table: Path, columns: shell.Columns = None) -> None:
     """Add a table's comments to the queue. Optional columns: id, link, author, parent."""
-    from counterspeech.intake import OPTIONAL, import_file
+    from counterspeech.sources.intake import OPTIONAL, import_file
 
     shell.say(
         str(import_file(shell.services().db, table, shell.mapping(columns, ("comment", *OPTIONAL))))
@@ -140,7 +154,7 @@ def export(
     pseudonyms: Annotated[bool, Option("--pseudonyms", help="Hide who judged.")] = False,
 ) -> None:
     """Export the queue with its decisions, or everyday judgments. See also `study export`."""
-    from admin.export import export_comments, export_judgments
+    from admin.data.export import export_comments, export_judgments
 
     db, chosen = shell.services().db, shell.format_for(format, out)
     shell.deliver(

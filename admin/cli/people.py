@@ -21,7 +21,7 @@ def _password() -> str:
 @users.command()
 def add(name: str, role: Annotated[Role, typer.Option()]) -> None:
     """Add an account. The first must be an admin. The password is asked for, or piped in."""
-    from counterspeech.accounts import add_account
+    from counterspeech.team.accounts import add_account
 
     add_account(shell.services().db, name, role, _password())
     shell.say(f"Added {name}.")
@@ -39,7 +39,7 @@ def list_users() -> None:
 @users.command()
 def reset(name: str) -> None:
     """Set a new password, end the account's logins, and lift any throttling."""
-    from counterspeech.accounts import set_password
+    from counterspeech.team.accounts import set_password
 
     set_password(shell.services().db, name, _password())
     shell.say(f"Set the password of {name}.")
@@ -52,7 +52,7 @@ def change(
     disabled: Annotated[bool | None, typer.Option("--disable/--enable")] = None,
 ) -> None:
     """Change an account's role, or disable or enable it. It takes effect at once."""
-    from counterspeech.accounts import set_disabled, set_role
+    from counterspeech.team.accounts import set_disabled, set_role
 
     if role is None and disabled is None:
         raise typer.BadParameter("Give --role, --disable or --enable.")

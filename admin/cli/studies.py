@@ -16,7 +16,7 @@ study = typer.Typer(help="Run a blind study. The Admin tab does the same.")
 
 
 def _say_agreement(report: dict[str, Any]) -> None:
-    from admin.agreement import COEFFICIENTS
+    from admin.studies.agreement import COEFFICIENTS
 
     for criterion, figures in report["criteria"].items():
         lines = [f"{criterion}: {figures['items']:,} items with two ratings or more"]
@@ -35,7 +35,7 @@ def _say_agreement(report: dict[str, Any]) -> None:
 @commands.command()
 def agreement(table: Path, as_json: shell.Json = False) -> None:
     """Agreement in a table with item, annotator and one column for each criterion."""
-    from admin.agreement import file_agreement
+    from admin.studies.agreement import file_agreement
 
     (shell.say_json if as_json else _say_agreement)(file_agreement(table))
 
@@ -106,7 +106,7 @@ def export(
     pseudonyms: Annotated[bool, Option("--pseudonyms", help="Hide who judged.")] = False,
 ) -> None:
     """Export a study's judgments."""
-    from admin.export import export_study
+    from admin.data.export import export_study
 
     shell.deliver(
         export_study(

@@ -10,7 +10,8 @@ import typer
 
 from admin.cli import shell
 from admin.progress import PrintedProgress
-from admin.training.configs import ClassifierConfig, Config, LabelConfig, LoraConfig, RlConfig
+from admin.task import Task
+from admin.training.configs import ClassifierConfig, LabelConfig, LoraConfig, RlConfig
 from counterspeech.models.library import SLOTS, Library
 from counterspeech.settings import load_settings
 from counterspeech.text import digest
@@ -20,8 +21,8 @@ jobs = typer.Typer(help="List, cancel and resume the app's background jobs.")
 models = typer.Typer(help="List trained models, activate one, or roll back.")
 
 
-def run_here(config: Config) -> None:
-    from admin import tasks
+def run_here(config: Task) -> None:
+    from admin.jobs import tasks
 
     services = shell.services()
     data = Path(getattr(config, "data", ""))
@@ -32,13 +33,13 @@ def run_here(config: Config) -> None:
     tasks.run(
         config, services, services.settings.home / "jobs" / f"command-{run}", PrintedProgress()
     )
-    if (slot := tasks.slot_of(config)) and os.environ.get("RANK", "0") == "0":
+    if (slot := config.model_slot) and os.environ.get("RANK", "0") == "0":
         name = config.model_dump()["name"]
         shell.say(f"Saved {services.library.folder(slot, name)}, with its card.")
         shell.say(f"To use it: counterspeech models activate {slot} {name}")
 
 
-def command_for(kind: type[Config]) -> Callable[..., None]:
+def command_for(kind: type[Task]) -> Callable[..., None]:
     """A command with an option for each of the config's fields."""
 
     def command(context: typer.Context, paper: bool = False, **values: Any) -> None:
@@ -78,7 +79,7 @@ for _kind in (LabelConfig, ClassifierConfig, LoraConfig, RlConfig):
 @jobs.command("list")
 def list_jobs() -> None:
     """Show each job's state."""
-    from admin.jobs import current_jobs
+    from admin.jobs.supervisor import current_jobs
 
     for job in current_jobs(shell.services()):
         place = (
@@ -92,7 +93,7 @@ def list_jobs() -> None:
 @jobs.command()
 def cancel(job: int) -> None:
     """Stop a job. Its checkpoint is kept."""
-    from admin.jobs import cancel
+    from admin.jobs.supervisor import cancel
 
     cancel(shell.services(), job)
 
@@ -100,7 +101,7 @@ def cancel(job: int) -> None:
 @jobs.command()
 def resume(job: int) -> None:
     """Queue a stopped job again. The running app starts it."""
-    from admin.jobs import resume
+    from admin.jobs.supervisor import resume
 
     resume(shell.services(), job)
 

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from admin.training.configs import Config
+from admin.task import Task
 
 
-class EvaluationConfig(Config):
+class EvaluationConfig(Task):
     """Draft with several methods for the same comments, and compare them."""
 
     kind = "evaluation"

@@ -4,7 +4,7 @@ from typing import Any
 
 from admin.studies.design import Arm
 from counterspeech.errors import UserError
-from counterspeech.outcomes import HEAD_OF
+from counterspeech.outcomes import Outcome
 
 CORPORA = ("conan", "multiconan", "benchmark-gab", "benchmark-reddit")
 LARGER_MODEL = "meta-llama/Llama-2-13b-chat-hf"
@@ -16,16 +16,16 @@ def _row(name: str, method: str, **choices: Any) -> Arm:
 
 REFERENCE = _row("reference", "reference")
 OURS = [
-    *(_row(f"prompt-{o}", "prompt", outcome=o) for o in HEAD_OF),
-    *(_row(f"select{k}-{o}", "select", outcome=o, k=k) for o in HEAD_OF for k in (5, 10)),
+    *(_row(f"prompt-{o}", "prompt", outcome=o) for o in Outcome),
+    *(_row(f"select{k}-{o}", "select", outcome=o, k=k) for o in Outcome for k in (5, 10)),
     _row("finetuned", "finetuned"),
-    *(_row(f"rl-{o}", "rl", outcome=o) for o in HEAD_OF),
+    *(_row(f"rl-{o}", "rl", outcome=o) for o in Outcome),
     REFERENCE,
 ]
 PAPER = [
     _row("paper-baseline", "prompt", paper=True, baseline=True),
     _row("paper-baseline-13b", "prompt", paper=True, baseline=True, model=LARGER_MODEL),
-    *(_row(f"paper-{o}", "prompt", paper=True, outcome=o) for o in HEAD_OF),
+    *(_row(f"paper-{o}", "prompt", paper=True, outcome=o) for o in Outcome),
     *(
         _row(
             f"paper-select{k}-{'baseline-' * plain}{o}",
@@ -37,16 +37,16 @@ PAPER = [
         )
         for k in (5, 10)
         for plain in (True, False)
-        for o in HEAD_OF
+        for o in Outcome
     ),
     *(
         _row(f"paper-finetuned-{name}", "finetuned", paper=True, adapter=name)
-        for name in (*CORPORA, *HEAD_OF)
+        for name in (*CORPORA, *Outcome)
     ),
     *(
         _row(f"paper-rl-{start}-{o}", "rl", paper=True, outcome=o, adapter=f"from-{start}")
         for start in ("base", "benchmark-reddit")
-        for o in HEAD_OF
+        for o in Outcome
     ),
     REFERENCE,
 ]
@@ -80,7 +80,7 @@ def how_to_get(arm: Arm) -> str:
             f"counterspeech data download {arm.adapter}; "
             f"{train} lora --paper --data {arm.adapter} --name {arm.adapter}"
         )
-    if arm.adapter in HEAD_OF:
+    if arm.adapter in list(Outcome):
         return (
             f"{train} lora --paper --data LABELLED_PAIRS --only {arm.adapter} --name {arm.adapter}"
         )

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admin.bootstrap import Bootstrap, estimate
 from admin.evaluation import gruen, similarity
 from admin.progress import Progress
+from admin.studies.bootstrap import Bootstrap, estimate
+from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
-from counterspeech.outcomes import HEAD_OF, LEVELS, decide
-from counterspeech.scoring import Scorer
+from counterspeech.outcomes import Outcome, decide
 from counterspeech.settings import Settings
-from counterspeech.tables import read_table
+from counterspeech.sources.tables import read_table
 from counterspeech.text import checked, distinct, words
 
 COMPARED = (
@@ -74,13 +74,13 @@ def _outcomes(scorer: Scorer, valid: pd.DataFrame, slot: str, prefix: str) -> di
         scorer.base_rates(slot),
     )
     columns: dict[str, list[Any]] = {"flagged": [bool(one.flags) for one in scored]}
-    for outcome, head in HEAD_OF.items():
-        labels = [decide(one.chances(outcome), rates[head]) for one in scored]
-        columns[prefix + outcome] = [label == LEVELS[head][0] for label in labels]
+    for outcome in Outcome:
+        labels = [decide(one.chances(outcome), rates[outcome]) for one in scored]
+        columns[prefix + outcome] = [label == outcome.best for label in labels]
         columns[f"{prefix}{outcome}_reward"] = [one.expected_reward(outcome) for one in scored]
         columns |= {
-            f"{prefix}{head}_{level}": [label == level for label in labels]
-            for level in LEVELS[head]
+            f"{prefix}{outcome.column}_{level}": [label == level for label in labels]
+            for level in outcome.levels
         }
     return columns
 
@@ -98,7 +98,7 @@ def _per_reply(
     if scorer.library.names("judge"):
         columns |= _outcomes(scorer, valid, "judge", "judge_")
     progress("Measuring quality", 1, 3)
-    columns |= gruen.gruen(list(valid.text), scorer.classifier("grammar"))
+    columns |= gruen.gruen(list(valid.text), scorer.library.classifier("grammar"))
     progress("Comparing with references", 2, 3)
     texts = (list(compared.text), list(compared.references))
     close = similarity.word_overlap(*texts) | {
@@ -204,7 +204,7 @@ def evaluate(
         "notes": _callouts(methods)
         + ["No independent judge is installed."] * ("judge" not in slots),
         "setup": {
-            **{slot: scorer.classifier(slot).version for slot in slots},
+            **{slot: scorer.library.classifier(slot).version for slot in slots},
             "bertscore": settings.bertscore_model,
             "meteor": similarity.meteor_variant()[0],
             "gruen": "an approximation, with our own CoLA model",

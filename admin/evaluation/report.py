@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from admin import charts
+from admin.evaluation import charts
 from admin.studies.design import Arm, Design, create_study
 from admin.studies.results import Findings
 from counterspeech.errors import UserError
@@ -13,8 +13,8 @@ from counterspeech.files import replacing
 from counterspeech.models.library import checked_name
 from counterspeech.services import Services
 from counterspeech.settings import Settings
+from counterspeech.sources.tables import to_bytes
 from counterspeech.store import studies
-from counterspeech.tables import to_bytes
 from counterspeech.ui.render import render, static
 
 

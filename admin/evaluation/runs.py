@@ -6,7 +6,8 @@ from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
-from admin.corpora import corpus_path, read_corpus, references_by_comment
+from admin.data.corpora import corpus_path, read_corpus, references_by_comment
+from admin.data.splits import split_rows
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.grid import chosen_rows, how_to_get
 from admin.evaluation.metrics import Reply, evaluate, read_replies
@@ -14,13 +15,12 @@ from admin.evaluation.report import save_results
 from admin.evaluation.samples import sample_folder, samples
 from admin.progress import Progress
 from admin.studies.design import Arm, trained_on
-from admin.training.splits import split_rows
+from counterspeech.candidates import Candidate
+from counterspeech.drafting.options import SEEDS
+from counterspeech.drafting.ranking import ranked, ranked_as_in_paper
+from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
-from counterspeech.outcomes import HEAD_OF
-from counterspeech.ranking import Candidate, ranked, ranked_as_in_paper
-from counterspeech.scoring import Scorer
 from counterspeech.services import Services
-from counterspeech.suggest import SEEDS
 from counterspeech.text import digest, fraction
 
 Scores = dict[tuple[str, str], Candidate]
@@ -30,7 +30,7 @@ Scores = dict[tuple[str, str], Candidate]
 def _obstacle(services: Services, arm: Arm) -> str | None:
     if arm.model and not try_to_load_from_cache(arm.model, "config.json"):
         return f"{arm.model} is not downloaded."
-    return services.suggester.obstacle(arm.options()) if arm.drafted else None
+    return services.writer.obstacle(arm.options()) if arm.drafted else None
 
 
 def _best(scorer: Scorer, arm: Arm, comment: str, texts: list[str], scores: Scores) -> str:
@@ -41,7 +41,7 @@ def _best(scorer: Scorer, arm: Arm, comment: str, texts: list[str], scores: Scor
     scored = [scores[comment, text] for text in texts]
     if not arm.paper:
         return ranked(scored, arm.outcome)[0].reply
-    rates = scorer.base_rates()[HEAD_OF[arm.outcome]]
+    rates = scorer.base_rates()[arm.outcome]
     return ranked_as_in_paper(scored, arm.outcome, rates, int(fraction(comment) * SEEDS))[0].reply
 
 

@@ -7,16 +7,17 @@ from pathlib import Path
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.report import results_file
 from admin.studies.design import Arm
+from counterspeech.drafting.options import MAX_DRAFTS, SEEDS
 from counterspeech.files import replacing
 from counterspeech.services import Services
-from counterspeech.suggest import MAX_DRAFTS, SEEDS
 from counterspeech.text import digest, fraction
 
 
 def sample_folder(services: Services, config: EvaluationConfig, arm: Arm) -> Path:
     """Rows with the same model, adapter and prompt have the same folder."""
-    adapter = services.suggester.with_generator(arm.model).adapter_version(arm.options())
-    prompt = "baseline" if arm.baseline or adapter else arm.outcome
+    found = services.suggester.with_generator(arm.model).writer.adapter(arm.options())
+    adapter = found and found.version
+    prompt = "baseline" if arm.baseline or adapter else arm.outcome.value
     key = [arm.model or services.settings.generator, adapter, arm.paper, prompt, config.seed]
     key += [config.max_tokens] if config.max_tokens else []
     return results_file(services.settings, config.name).parent / "samples" / digest(str(key))
@@ -32,7 +33,7 @@ def samples(
     """Each comment with `count` drafts or more. Comments share a batch, because a step costs
     nearly as much for one unfinished draft as for five.
     """
-    suggester = services.suggester.with_generator(arm.model)
+    writer = services.suggester.with_generator(arm.model).writer
     folder, together = sample_folder(services, config, arm), max(2, MAX_DRAFTS // count)
     for start in range(0, len(comments), together):
         paths = {c: folder / f"{digest(c)}.json" for c in comments[start : start + together]}
@@ -40,7 +41,7 @@ def samples(
         if lacking := {c: count - len(own) for c, own in texts.items() if len(own) < count}:
             first = next(iter(lacking))
             seed = int(fraction(f"{config.seed} {len(texts[first])} {first}") * SEEDS)
-            drafted = suggester.draft_together(lacking, arm.options(seed), config.max_tokens)
+            drafted = writer.write_together(lacking, arm.options(seed), config.max_tokens)
             for comment, new in drafted.items():
                 texts[comment] += new
                 with replacing(paths[comment]) as draft:

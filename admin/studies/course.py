@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from admin.progress import Progress
 from admin.studies.design import Design, check_annotators, trained_on
-from counterspeech.accounts import account_name
+from counterspeech.drafting.options import SEEDS
 from counterspeech.errors import UserError
+from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
 from counterspeech.store import studies
 from counterspeech.store.database import Database, Record
-from counterspeech.suggest import SEEDS
+from counterspeech.team.accounts import account_name
 from counterspeech.text import fraction
 
 STEPS = {
@@ -47,8 +48,8 @@ def draft_items(services: Services, study_id: int, progress: Progress) -> None:
                 services.db,
                 item,
                 reply=best.reply,
-                civility_score=best.expected_reward("civility"),
-                reentry_score=best.expected_reward("reentry"),
+                civility_score=best.expected_reward(Outcome.CIVILITY),
+                reentry_score=best.expected_reward(Outcome.REENTRY),
                 details=best.provenance
                 | {"flags": best.flags, "trained_on": item["digest"] in seen},
             )

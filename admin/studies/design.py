@@ -7,30 +7,25 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from admin.corpora import corpus_path, read_corpus, references_by_comment
+from admin.data.corpora import corpus_path, read_corpus, references_by_comment
 from admin.studies.examples import CHECKS, PRACTICE
-from admin.training.configs import Config
-from counterspeech.accounts import account_name, enabled_names
+from counterspeech.config import Config
+from counterspeech.drafting.options import MethodSettings, Options
+from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import UserError
-from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
 from counterspeech.store import comments, studies
 from counterspeech.store.database import Record
-from counterspeech.suggest import Options, Suggester
+from counterspeech.team.accounts import account_name, enabled_names
 from counterspeech.text import checked, digest
 
 QUEUE = "queue"
 
 
-class Arm(Config):
+class Arm(MethodSettings):
     name: str = Field(min_length=1, max_length=80)
     method: Literal["prompt", "select", "finetuned", "rl", "reference", "file"]
-    outcome: Outcome = "civility"
     k: int = Field(1, ge=1, le=10)
-    paper: bool = False
-    baseline: bool = False
-    adapter: str | None = None
-    """A trained adapter's name. By default, the active one."""
     model: str | None = None
     """Another generator, by hub name or folder."""
     file: str | None = None
@@ -41,8 +36,7 @@ class Arm(Config):
         return self.method not in ("reference", "file")
 
     def options(self, seed: int | None = None) -> Options:
-        choices = (self.method, self.outcome, self.k, seed, self.paper, self.baseline)
-        return Options(*choices, adapter=self.adapter)
+        return Options(seed=seed, **self.model_dump(include=set(Options.model_fields)))
 
     def pinned(self, services: Services) -> "Arm":
         """With its model and adapter named, so that a later activation or setting changes
@@ -50,11 +44,11 @@ class Arm(Config):
         """
         if not self.drafted:
             return self.model_copy(update={"file": self.file and Path(self.file).name})
-        options, suggester = self.options(), services.suggester.with_generator(self.model)
-        if obstacle := suggester.obstacle(options):
+        options, writer = self.options(), services.suggester.with_generator(self.model).writer
+        if obstacle := writer.obstacle(options):
             raise UserError(f"The arm '{self.name}' is unavailable. {obstacle}")
         adapter = options.slot and (self.adapter or services.library.active(options.slot))
-        return self.model_copy(update={"adapter": adapter, "model": suggester.settings.generator})
+        return self.model_copy(update={"adapter": adapter, "model": writer.settings.generator})
 
 
 PAPER_ARMS = [
@@ -80,10 +74,8 @@ class Design(Config):
 
 
 def trained_on(suggester: Suggester, arm: Arm) -> set[str]:
-    slot = arm.options().slot if arm.drafted else None
-    if slot is None or suggester.settings.server_url:
-        return set()
-    return set(suggester.scorer.library.adapter(slot, arm.adapter)[1].comment_digests)
+    adapter = suggester.writer.adapter(arm.options()) if arm.drafted else None
+    return set(adapter.manifest.comment_digests) if adapter and adapter.manifest else set()
 
 
 def check_annotators(services: Services, names: Sequence[str]) -> None:

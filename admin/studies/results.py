@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admin.agreement import agreement_of_answers
-from admin.bootstrap import Bootstrap, estimate
+from admin.studies.agreement import agreement_of_answers
+from admin.studies.bootstrap import Bootstrap, estimate
 from counterspeech.criteria import CRITERIA, Answers
 from counterspeech.errors import UserError
+from counterspeech.outcomes import Outcome
 from counterspeech.store import studies
 from counterspeech.store.database import Database, Record
 
@@ -159,7 +160,7 @@ class Findings:
     def _predictions(self, final: pd.DataFrame, resamples: Bootstrap) -> list[Record]:
         """The AUC of each expected reward for each criterion. An evenly split item is left out."""
         predictions = []
-        for outcome in ("civility", "reentry"):
+        for outcome in Outcome:
             scores, figures = self._pairs[f"{outcome}_score"].to_numpy(float), {}
             for criterion in NAMES:
                 shares = final[criterion].to_numpy()

@@ -1,9 +1,9 @@
 """The Markdown card that stands beside each trained model."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from admin.data.markdown import markdown_table
 from counterspeech.models.manifest import Manifest
 
 PURPOSES = {
@@ -20,11 +20,6 @@ PURPOSES = {
     "without hate.",
 }
 CURVE_POINTS = 12
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
 def _head_section(name: str, figures: dict[str, Any]) -> list[str]:

@@ -1,46 +1,14 @@
-"""Each trainer's options. The command line and the admin tab are both built from these."""
+"""Each trainer's options."""
 
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from counterspeech.errors import UserError
+from admin.task import Task
 from counterspeech.outcomes import Outcome
 
-INPUTS = ("name", "data", "check", "contrast", "about")
 
-
-class Config(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
-
-    kind: ClassVar[str]
-    paper_values: ClassVar[dict[str, Any]] = {}
-    """The paper's values, where they differ from ours."""
-
-    @classmethod
-    def checked(cls, values: dict[str, Any]) -> Self:
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            field = " ".join(map(str, problem["loc"])).replace("_", " ")
-            raise UserError(f"{field.capitalize()}: {problem['msg']}.") from None
-
-    def command(self) -> str:
-        """The command that repeats this run, with files by their names alone."""
-        values = self.model_dump(exclude_defaults=True, exclude={"about"})
-        parts = ["counterspeech", "train", self.kind]
-        for field, value in values.items():
-            option = field.replace("_", "-")
-            if isinstance(value, bool):
-                parts.append(f"--{option}" if value else f"--no-{option}")
-            else:
-                parts.append(f"--{option} {Path(value).name if field in INPUTS else value}")
-        return " ".join(parts)
-
-
-class TrainingConfig(Config):
+class TrainingConfig(Task):
     name: str
     """A name for the result."""
     data: str
@@ -50,7 +18,7 @@ class TrainingConfig(Config):
     seed: int = Field(0, ge=0, lt=2**31)
 
 
-class LabelConfig(Config):
+class LabelConfig(Task):
     """Derive pairs and their outcomes from threads, and keep them as a corpus."""
 
     kind = "label"
@@ -67,7 +35,7 @@ class ClassifierConfig(TrainingConfig):
     """Train, calibrate and measure a classifier."""
 
     kind = "classifier"
-    paper_values = {
+    paper_values: ClassVar = {
         "base_model": "FacebookAI/roberta-base",
         "learning_rate": 1e-5,
         "batch_size": 16,
@@ -101,6 +69,10 @@ class ClassifierConfig(TrainingConfig):
     context_tokens: int = Field(48, ge=0, le=128)
     """How much of the comment is read beside the reply."""
 
+    @property
+    def model_slot(self) -> str:
+        return self.slot
+
 
 class AdapterConfig(TrainingConfig):
     whole: bool = False
@@ -119,7 +91,7 @@ class LoraConfig(AdapterConfig):
     """Fine-tune the generator on replies, with LoRA."""
 
     kind = "lora"
-    paper_values = {"learning_rate": 1e-4, "paper_prompt": True, "screened": False}
+    paper_values: ClassVar = {"learning_rate": 1e-4, "paper_prompt": True, "screened": False}
 
     only: Outcome | None = None
     """Keep only the pairs that have this outcome."""
@@ -135,12 +107,16 @@ class LoraConfig(AdapterConfig):
     """Examples for each step, in each process."""
     lora_dropout: float = Field(0.05, ge=0, lt=1)
 
+    @property
+    def model_slot(self) -> str:
+        return "finetuned"
+
 
 class RlConfig(AdapterConfig):
     """Train the generator on the outcome classifier's reward."""
 
     kind = "rl"
-    paper_values = {
+    paper_values: ClassVar = {
         "algorithm": "ppo",
         "reward": "paper",
         "steps": 100,
@@ -153,7 +129,7 @@ class RlConfig(AdapterConfig):
         "paper_prompt": True,
     }
 
-    outcome: Outcome = "civility"
+    outcome: Outcome = Outcome.CIVILITY
     algorithm: Literal["ppo", "rloo"] = "ppo"
     start_from: str | None = None
     """A fine-tuned adapter's name, such as `bundled`, which also sets the rank and the layers.
@@ -176,3 +152,7 @@ class RlConfig(AdapterConfig):
     temperature: float = Field(0.7, gt=0)
     collapse_below: float = Field(0.2, ge=0, le=1)
     """Stop if distinct-2 stays under this for three steps."""
+
+    @property
+    def model_slot(self) -> str:
+        return f"rl_{self.outcome}"

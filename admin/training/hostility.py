@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from admin.training.examples import Example, Splits
-from counterspeech.tables import read_rows
+from counterspeech.sources.tables import read_rows
 
 HEADS = {"hostility": ("civil", "hostile")}
 

@@ -8,19 +8,20 @@ from pathlib import Path
 from datasets import Dataset
 from trl import SFTConfig, SFTTrainer
 
-from admin.corpora import corpus_path, read_corpus
+from admin.data.corpora import corpus_path, read_corpus
+from admin.data.splits import split_rows
 from admin.progress import Progress
 from admin.training import policy
 from admin.training.configs import LoraConfig
-from admin.training.splits import split_rows
+from counterspeech.drafting.prompts import STYLES
+from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.hub import model_folder
-from counterspeech.outcomes import HEAD_OF, LEVELS, decide
-from counterspeech.prompts import STYLES
-from counterspeech.scoring import Scorer
+from counterspeech.models.library import Library
+from counterspeech.outcomes import Outcome, decide
 from counterspeech.settings import Settings
-from counterspeech.tables import Row
+from counterspeech.sources.tables import Row
 
 CROWDCOUNTER_STYLES = {
     "empathy_affiliation": "empathy",
@@ -45,14 +46,13 @@ def _style(row: Row, dice: random.Random) -> str:
 def _wanted(
     rows: list[Row], config: LoraConfig, scorer: Scorer, progress: Progress
 ) -> Iterator[Row]:
-    head = HEAD_OF[config.only or "civility"]
-    best = LEVELS[head][0]
+    outcome = config.only or Outcome.CIVILITY
     if config.only and not config.predicted:
-        rows = [row for row in rows if row[head] == best]
+        rows = [row for row in rows if row[outcome.column] == outcome.best]
     if not (config.screened or (config.only and config.predicted)):
         yield from rows
         return
-    rates = scorer.base_rates()[head]
+    rates = scorer.base_rates()[outcome]
     for start in range(0, len(rows), SCORE_AT_ONCE):
         progress("Choosing pairs", start, len(rows))
         part = rows[start : start + SCORE_AT_ONCE]
@@ -64,7 +64,7 @@ def _wanted(
             off_target = (
                 config.only
                 and config.predicted
-                and decide(scored.chances(config.only), rates) != best
+                and decide(scored.chances(config.only), rates) != outcome.best
             )
             if not off_target and not (config.screened and scored.flags):
                 yield row
@@ -75,7 +75,9 @@ def run(config: LoraConfig, settings: Settings, workspace: Path, progress: Progr
     rows = read_corpus(corpus_path(settings, config.data))
     rows = rows if config.whole else split_rows(rows)[0]
     dice.shuffle(rows)
-    rows = list(islice(_wanted(rows, config, Scorer(settings), progress), config.max_examples))
+    rows = list(
+        islice(_wanted(rows, config, Scorer(Library(settings)), progress), config.max_examples)
+    )
     if not rows:
         raise UserError(
             "No pair is left to train on after the split, the outcome filter and the screens."

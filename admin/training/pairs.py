@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from admin.data.splits import split_rows
 from admin.training.examples import Example, Splits
-from admin.training.splits import split_rows
-from counterspeech.outcomes import LEVELS, Formula, incivility_level
-from counterspeech.tables import Row
+from counterspeech.outcomes import LEVELS
+from counterspeech.sources.tables import Row
+from counterspeech.threads import Formula, incivility_level
 
 
 def as_examples(rows: Sequence[Row], cuts: tuple[float, float] | None) -> list[Example]:

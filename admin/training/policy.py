@@ -14,10 +14,10 @@ from transformers import PrinterCallback, TrainerCallback
 from admin.progress import Progress
 from admin.training.cards import write_card
 from admin.training.configs import AdapterConfig
-from counterspeech import prompts
+from counterspeech.drafting import prompts
 from counterspeech.errors import UserError
 from counterspeech.files import replacing
-from counterspeech.models.generator import int8_obstacle
+from counterspeech.models.engines import int8_obstacle
 from counterspeech.models.hub import best_device, model_folder
 from counterspeech.models.int8 import Int8Linear, quantised
 from counterspeech.models.library import Library

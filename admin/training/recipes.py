@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from admin.corpora import corpus_path, read_corpus
+from admin.data.corpora import corpus_path, read_corpus
 from admin.progress import Progress
 from admin.training import hostility, pairs, screen
 from admin.training.cards import write_card

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from admin.training.configs import RlConfig
+from counterspeech.drafting.scoring import Scorer
+from counterspeech.drafting.tidying import tidy
 from counterspeech.errors import UserError
 from counterspeech.models.generator import Draft
-from counterspeech.outcomes import HEAD_OF, decide, reward
-from counterspeech.scoring import Scorer
-from counterspeech.screening import tidy
+from counterspeech.outcomes import decide
 from counterspeech.text import distinct
 
 COLLAPSE_STEPS = 3
@@ -26,13 +26,12 @@ RewardFunction = Callable[[Sequence[str], Sequence[Draft]], list[Reward]]
 
 
 def outcome_reward(scorer: Scorer, config: RlConfig) -> RewardFunction:
-    head = HEAD_OF[config.outcome]
-    rates = scorer.base_rates()[head]
+    rates = scorer.base_rates()[config.outcome]
 
     def paper(comments: Sequence[str], drafts: Sequence[Draft]) -> list[Reward]:
         scored = scorer.score(comments, [draft.text.strip() for draft in drafts])
         return [
-            Reward(reward(head, decide(s.chances(config.outcome), rates)), bool(s.flags))
+            Reward(config.outcome.reward(decide(s.chances(config.outcome), rates)), bool(s.flags))
             for s in scored
         ]
 

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from admin.corpora import corpus_path, read_corpus
+from admin.data.corpora import corpus_path, read_corpus
+from admin.data.splits import split_rows
 from admin.progress import Progress
 from admin.training import policy
 from admin.training.configs import RlConfig
 from admin.training.ppo import Query, train_ppo
 from admin.training.rewards import RewardFunction, batch_figures, outcome_reward, stop_on_collapse
-from admin.training.splits import split_rows
+from counterspeech.drafting.prompts import STYLES
+from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.generator import Draft
 from counterspeech.models.hub import model_folder
-from counterspeech.prompts import STYLES
-from counterspeech.scoring import Scorer
+from counterspeech.models.library import Library
 from counterspeech.settings import Settings
 
 RLOO_METRICS = {name: name for name in ("reward", "words", "flag_rate", "distinct_2", "kl")} | {
@@ -77,7 +78,7 @@ def train_rloo(
 
 
 def run(config: RlConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
-    scorer, dice = Scorer(settings), random.Random(config.seed)
+    scorer, dice = Scorer(Library(settings)), random.Random(config.seed)
     rows = read_corpus(corpus_path(settings, config.data), replies=False)
     comments = sorted({row["comment"] for row in (rows if config.whole else split_rows(rows)[0])})
     if not comments:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from admin.training import hostility, phrases
 from admin.training.examples import Example, Splits
-from counterspeech.tables import read_rows
+from counterspeech.sources.tables import read_rows
 from counterspeech.text import fraction
 
 HEADS = {"hostility": ("civil", "hostile"), "stance": ("opposes", "sides")}

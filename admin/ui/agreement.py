@@ -5,11 +5,11 @@ from typing import Any
 
 import gradio as gr
 
-from admin import charts
-from admin.agreement import COEFFICIENTS, everyday_agreement, file_agreement
+from admin.evaluation import charts
+from admin.studies.agreement import COEFFICIENTS, everyday_agreement, file_agreement
 from admin.ui.page import html, render
-from counterspeech.accounts import Person
 from counterspeech.services import Services
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.panel import this_tab
 

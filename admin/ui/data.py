@@ -4,13 +4,14 @@ from typing import Any
 
 import gradio as gr
 
-from admin import corpora, downloads, jobs
-from admin.team_corpus import team_rows
+from admin.data import corpora, downloads
+from admin.data.team_corpus import team_rows
+from admin.jobs import supervisor
 from admin.training.configs import LabelConfig
 from admin.ui.page import html, kept_upload, render
-from counterspeech.accounts import Person
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.panel import this_tab
 from counterspeech.ui.upload import TableUpload, uploaded
@@ -79,7 +80,8 @@ def build(services: Services, guard: Guard) -> None:
     def label_threads(person: Person, name: str, path: str | None) -> str:
         config = LabelConfig(name=name or "", data=kept_upload(services, str(uploaded(path))))
         return listed(
-            f"Job {jobs.submit(services, config, person.name)} is queued: follow it under Jobs."
+            f"Job {supervisor.submit(services, config, person.name)} is queued: "
+            "follow it under Jobs."
         )
 
     @guard.on([keep_team.click], "admin", [team_name, observed], [listing])

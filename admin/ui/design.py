@@ -5,14 +5,14 @@ from typing import Any
 
 import gradio as gr
 
-from admin.corpora import list_corpora
+from admin.data.corpora import list_corpora
 from admin.studies.design import PAPER_ARMS, QUEUE, Arm, Design, create_study
 from admin.studies.examples import CHECKS, PRACTICE
 from admin.ui.page import html, keep_choices_fresh, render
 from admin.ui.studies import start_drafting
-from counterspeech.accounts import Person, enabled_names
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.team.accounts import Person, enabled_names
 from counterspeech.ui.access import Guard
 from counterspeech.ui.panel import this_tab
 

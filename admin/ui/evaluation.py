@@ -4,12 +4,11 @@ from typing import Any
 
 import gradio as gr
 
-from admin import charts
-from admin.evaluation import report
+from admin.evaluation import charts, report
 from admin.ui.page import html, keep_choices_fresh, render
 from admin.ui.studies import start_drafting
-from counterspeech.accounts import Person, enabled_names
 from counterspeech.services import Services
+from counterspeech.team.accounts import Person, enabled_names
 from counterspeech.ui.access import Guard, tell
 from counterspeech.ui.panel import this_tab
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from admin.ui.page import render
-from counterspeech.accounts import Person
 from counterspeech.errors import UserError
 from counterspeech.models.library import SLOTS, Library
 from counterspeech.services import Services
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel

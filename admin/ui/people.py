@@ -1,10 +1,10 @@
 """Accounts."""
 
 from admin.ui.page import render
-from counterspeech import accounts
-from counterspeech.accounts import Person
 from counterspeech.services import Services
 from counterspeech.store.users import list_users
+from counterspeech.team import accounts
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel

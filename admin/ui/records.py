@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from admin.backup import back_up
+from admin.data.backup import back_up
 from admin.ui.page import render
-from counterspeech.accounts import Person
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import comments
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel

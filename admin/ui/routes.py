@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from admin import export
+from admin.data import export
 from admin.evaluation import report
 from counterspeech.errors import Forbidden, UserError
 from counterspeech.services import Services

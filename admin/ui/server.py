@@ -8,13 +8,13 @@ import sys
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from admin.backup import home_to_itself
-from admin.jobs import Supervisor
+from admin.data.backup import home_to_itself
+from admin.jobs.supervisor import Supervisor
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.settings import Settings, is_loopback
+from counterspeech.sources.tables import MAX_BYTES
 from counterspeech.store.users import any_users
-from counterspeech.tables import MAX_BYTES
 
 if TYPE_CHECKING:
     from fastapi import FastAPI

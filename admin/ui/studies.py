@@ -4,25 +4,26 @@ from typing import Any
 
 import gradio as gr
 
-from admin import charts, jobs
-from admin.agreement import COEFFICIENTS
+from admin.evaluation import charts
+from admin.jobs import supervisor
+from admin.jobs.tasks import StudyConfig
 from admin.studies import course
+from admin.studies.agreement import COEFFICIENTS
 from admin.studies.results import Findings, adjudicate
-from admin.tasks import StudyConfig
 from admin.ui.page import render
-from counterspeech.accounts import Person, enabled_names
 from counterspeech.criteria import CRITERIA
 from counterspeech.services import Services
 from counterspeech.store import studies
+from counterspeech.team.accounts import Person, enabled_names
+from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
-from counterspeech.voice import comfort_of
 
 
 def start_drafting(services: Services, person: Person, study_id: int) -> int:
     name = studies.get_study(services.db, study_id)["name"]
-    return jobs.submit(services, StudyConfig(name=name, study=study_id), person.name)
+    return supervisor.submit(services, StudyConfig(name=name, study=study_id), person.name)
 
 
 class StudyPanel:
@@ -33,7 +34,7 @@ class StudyPanel:
         items = studies.list_items(self._db, study_id)
         own = [
             job
-            for job in jobs.current_jobs(self._services)
+            for job in supervisor.current_jobs(self._services)
             if job["config"].get("study") == study_id
         ]
         pairs = sum(item["kind"] == "pair" for item in items)
@@ -96,8 +97,8 @@ class StudyPanel:
 
     def delete(self, person: Person, fields: Fields) -> Update:
         job = self._drafting(fields.number("study"))["job"]
-        if job and job["state"] in jobs.ACTIVE:
-            jobs.cancel(self._services, job["id"])
+        if job and job["state"] in supervisor.ACTIVE:
+            supervisor.cancel(self._services, job["id"])
         studies.delete_draft(self._db, fields.number("study"))
         return self.show(person, fields, "Deleted.")
 

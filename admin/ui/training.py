@@ -1,21 +1,24 @@
 """Launching jobs, and watching them."""
 
+from enum import EnumType
 from typing import Any, Literal, get_args, get_origin
 
 import gradio as gr
 
-from admin import charts, jobs, tasks
-from admin.corpora import list_corpora
+from admin.data.corpora import list_corpora
+from admin.evaluation import charts
 from admin.evaluation.config import EvaluationConfig
-from admin.training.configs import ClassifierConfig, Config, LoraConfig, RlConfig
+from admin.jobs import supervisor, tasks
+from admin.task import Task
+from admin.training.configs import ClassifierConfig, LoraConfig, RlConfig
 from admin.ui.page import render
-from counterspeech.accounts import Person
 from counterspeech.services import Services
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 
-FORMS: dict[str, tuple[str, type[Config]]] = {
+FORMS: dict[str, tuple[str, type[Task]]] = {
     config.kind: (label, config)
     for label, config in (
         ("Fine-tune", LoraConfig),
@@ -31,6 +34,8 @@ JOBS_SHOWN = 20
 def _choices(annotation: Any) -> list[str]:
     if get_origin(annotation) is Literal:
         return list(get_args(annotation))
+    if isinstance(annotation, EnumType):
+        return list(annotation)
     options = [choice for part in get_args(annotation) for choice in _choices(part)]
     return ["", *options] if options else []
 
@@ -63,13 +68,18 @@ class JobsPanel:
         self._services = services
 
     def _list(self, chosen: str) -> str:
-        listed = jobs.current_jobs(self._services)[::-1][:JOBS_SHOWN]
+        listed = supervisor.current_jobs(self._services)[::-1][:JOBS_SHOWN]
         job = next(
             (row for row in listed if str(row["id"]) == chosen), listed[0] if listed else None
         )
-        log = jobs.log_tail(self._services, job["id"]) if job else ""
+        log = supervisor.log_tail(self._services, job["id"]) if job else ""
         return render(
-            "jobs", jobs=listed, job=job, log=log, active=jobs.ACTIVE, resumable=jobs.RESUMABLE
+            "jobs",
+            jobs=listed,
+            job=job,
+            log=log,
+            active=supervisor.ACTIVE,
+            resumable=supervisor.RESUMABLE,
         )
 
     def show(self, person: Person, fields: Fields) -> Update:
@@ -83,21 +93,21 @@ class JobsPanel:
         return Update(self._list(fields["job"]))
 
     def launch(self, person: Person, fields: Fields) -> Update:
-        config = tasks.KINDS[fields.choice("kind", FORMS)]
+        config = tasks.KINDS[fields.choice("kind", FORMS)].config
         values: dict[str, Any] = {}
         for name, field in config.model_fields.items():
             typed = fields[f"option_{name}"].strip()
             if typed or field.annotation is bool:
                 values[name] = bool(typed) if field.annotation is bool else typed
-        job_id = jobs.submit(self._services, config.checked(values), person.name)
+        job_id = supervisor.submit(self._services, config.checked(values), person.name)
         return Update(self._list(str(job_id)), f"Job {job_id} is queued.")
 
     def cancel(self, person: Person, fields: Fields) -> Update:
-        jobs.cancel(self._services, fields.number("job"))
+        supervisor.cancel(self._services, fields.number("job"))
         return self.watch(person, fields)
 
     def resume(self, person: Person, fields: Fields) -> Update:
-        jobs.resume(self._services, fields.number("job"))
+        supervisor.resume(self._services, fields.number("job"))
         return self.watch(person, fields)
 
 
@@ -109,7 +119,7 @@ def build(services: Services, guard: Guard) -> None:
 
     @guard.on([shown.submit], "admin", outputs=[curves], event=True, trigger_mode="always_last")
     def draw_curves(person: Person, sent: Fields) -> Any:
-        points = jobs.curves(services, sent.number("job"))
+        points = supervisor.curves(services, sent.number("job"))
         return gr.update(
             value=charts.training_curves(points) if points else None, visible=bool(points)
         )

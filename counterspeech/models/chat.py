@@ -6,7 +6,7 @@ from pathlib import Path
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
 from counterspeech.errors import UserError
-from counterspeech.prompts import Chat
+from counterspeech.models.generator import Chat
 
 
 class ChatTokenizer:

@@ -11,10 +11,9 @@ import torch
 from torch import Tensor
 
 from counterspeech.models.chat import ChatTokenizer
-from counterspeech.models.generator import Draft, OnText, Sampling, paragraph_ended
+from counterspeech.models.generator import Chat, Draft, OnText, Sampling, paragraph_ended
 from counterspeech.models.llama import Llama, Lora, read_lora
 from counterspeech.models.sampling import Tree, sample
-from counterspeech.prompts import Chat
 
 TOKENS_PER_PASS = 128
 """A long prompt is read in parts, so that a cancellation is noticed soon."""
@@ -44,6 +43,9 @@ class Int8Generator:
             lora = self._lora(adapter) if adapter else {}
             self.model.read(memory, lora, torch.tensor(tokens), torch.arange(count), visible)
         return memory.stored.half()  # In full precision, the default instructions take 150 MB.
+
+    def warm_up(self, chat: Chat) -> None:
+        self.generate([chat], Sampling(max_tokens=1), None, lambda texts: None)
 
     def _ended(self, reply: list[int], sampling: Sampling) -> bool:
         return reply[-1] in self.tokenizer.stops or (

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from counterspeech.errors import UserError
 from counterspeech.files import replacing
@@ -14,6 +15,9 @@ from counterspeech.models.manifest import (
     read_manifest,
 )
 from counterspeech.settings import Settings
+
+if TYPE_CHECKING:
+    from counterspeech.models.classifier import Classifier
 
 BUNDLED = Path(__file__).parent / "bundled"
 CLASSIFIER_SLOTS = ("detector", "screen", "outcomes", "judge", "grammar")
@@ -39,8 +43,9 @@ class Library:
 
     def __init__(self, settings: Settings) -> None:
         self.root = settings.home / "models"
-        self._generator = settings.generator
-        self._lock = threading.Lock()
+        self.settings = settings
+        self._lock, self._loading = threading.Lock(), threading.Lock()
+        self._loaded: dict[str, tuple[Path, Classifier]] = {}
 
     def _stacks(self) -> dict[str, list[str]]:
         path = self.root / "active.json"
@@ -76,16 +81,26 @@ class Library:
         kind = AdapterManifest if slot in ADAPTER_SLOTS else ClassifierManifest
         return read_manifest(self.folder(slot, name), kind)
 
+    def classifier(self, slot: str) -> "Classifier":
+        """The slot's active model, loaded on first use and again after an activation."""
+        with self._loading:
+            from counterspeech.models.classifier import Classifier
+
+            folder = self.folder(slot)
+            if slot not in self._loaded or self._loaded[slot][0] != folder:
+                self._loaded[slot] = (folder, Classifier(folder))
+            return self._loaded[slot][1]
+
     def adapter(self, slot: str, name: str | None = None) -> tuple[Path, AdapterManifest]:
         """An adapter that fits the generator, or an error that says why there is none."""
         folder = self.folder(slot, name)
         manifest = read_manifest(folder, AdapterManifest)
         if not (folder / "adapter_model.safetensors").is_file():
             raise UserError(f"The {slot} adapter in {folder} has no adapter_model.safetensors.")
-        if manifest.base_model != self._generator:
+        if manifest.base_model != self.settings.generator:
             raise UserError(
                 f"The {slot} adapter was made for {manifest.base_model}, but the generator is "
-                f"{self._generator}. Train one for this generator."
+                f"{self.settings.generator}. Train one for this generator."
             )
         return folder, manifest
 

@@ -11,9 +11,8 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from counterspeech.models.chat import ChatTokenizer
-from counterspeech.models.generator import Draft, OnText, Sampling, paragraph_ended
+from counterspeech.models.generator import Chat, Draft, OnText, Sampling, paragraph_ended
 from counterspeech.models.hub import best_device
-from counterspeech.prompts import Chat
 from counterspeech.text import digest
 
 
@@ -37,6 +36,9 @@ class TransformersGenerator:
         self.tokenizer = ChatTokenizer(folder)
         self._device = best_device()
         self.model = load_causal_model(folder, dtype or best_dtype(self._device)).to(self._device)
+
+    def warm_up(self, chat: Chat) -> None:
+        self.generate([chat], Sampling(max_tokens=1), None, lambda texts: None)
 
     def _using(self, adapter: Path | None) -> Any:
         adapted = isinstance(self.model, PeftModel)

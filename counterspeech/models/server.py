@@ -15,8 +15,7 @@ from urllib.parse import urlsplit
 import openai
 
 from counterspeech.errors import UserError
-from counterspeech.models.generator import Draft, OnText, Sampling, paragraph_ended
-from counterspeech.prompts import Chat
+from counterspeech.models.generator import Chat, Draft, OnText, Sampling, paragraph_ended
 from counterspeech.settings import Settings
 
 RETRIES = 3
@@ -42,6 +41,9 @@ class ServerGenerator:
             timeout=settings.server_timeout,
             max_retries=RETRIES,
         )
+
+    def warm_up(self, chat: Chat) -> None:
+        """A request may cost money, and the server keeps its own cache."""
 
     def generate(
         self, chats: Sequence[Chat], sampling: Sampling, adapter: Path | None, on_text: OnText

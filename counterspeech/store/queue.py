@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, and_, delete, exists, func, insert, or_, select, update
 
+from counterspeech.candidates import SCORES
 from counterspeech.errors import UserError
 from counterspeech.store.comments import PASTED
 from counterspeech.store.database import Database, Record, records
@@ -189,7 +190,7 @@ def _with_decisions() -> Select[Any]:
         decisions.c.created_at.label("decided_at"),
         *(decisions.c[n] for n in ("person", "seconds", "observed_incivility", "observed_reentry")),
         replies.c.text.label("reply"),
-        *(replies.c[name] for name in ("source", "edit_of", "incivility", "reentry", "provenance")),
+        *(replies.c[name] for name in ("source", "edit_of", *SCORES, "provenance")),
         draft.c.text.label("before_edit"),
     ).select_from(
         comments.outerjoin(decisions, current)

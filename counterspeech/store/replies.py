@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from sqlalchemy import and_, select, update
 from sqlalchemy.dialects.sqlite import insert
 
+from counterspeech.candidates import SCORES, Candidate
 from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
-from counterspeech.ranking import Candidate
 from counterspeech.store.database import Database, Record
 from counterspeech.store.schema import answer_history, comments, judgments, replies
 
 ANSWERS = [judgments.c[criterion] for criterion in CRITERIA]
+
+
+def candidate_of(reply: Record) -> Candidate:
+    scores = {name: reply[name] for name in SCORES}
+    return Candidate(reply["text"], reply["flags"], scores, reply["notes"], reply["provenance"])
 
 
 def add_replies(
@@ -27,12 +32,16 @@ def add_replies(
     ids = []
     with db.writing() as connection:
         for candidate in candidates:
-            values = vars(candidate) | {
+            values = {
                 "comment_id": comment_id,
                 "source": source,
                 "edit_of": edit_of,
+                "text": candidate.reply,
+                "flags": candidate.flags,
+                "notes": candidate.notes,
+                "provenance": candidate.provenance,
+                **candidate.scores,
             }
-            values["text"] = values.pop("reply")
             added = connection.execute(insert(replies).values(values).returning(replies.c.id))
             ids.append(added.scalar_one())
         if drafted_notes is not None:
@@ -77,7 +86,7 @@ def judge(db: Database, person: str, reply_id: int, criterion: str, answer: bool
 def list_judgments(
     db: Database, person: str | None = None, latest: int | None = None, in_full: bool = True
 ) -> list[Record]:
-    details = [replies.c[n] for n in ("source", "flags", "incivility", "reentry", "provenance")]
+    details = [replies.c[n] for n in ("source", "flags", *SCORES, "provenance")]
     query = select(
         judgments.c.reply_id,
         judgments.c.person,

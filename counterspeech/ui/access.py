@@ -12,9 +12,9 @@ from typing import Any
 
 import gradio as gr
 
-from counterspeech.accounts import Person, identify
 from counterspeech.errors import Forbidden, UserError, explained
 from counterspeech.store.database import Database
+from counterspeech.team.accounts import Person, identify
 from counterspeech.ui.fields import Fields
 
 COOKIE = "counterspeech_login"

@@ -1,16 +1,16 @@
 """The Annotate tab: a blind study, one pair at a time."""
 
-from counterspeech.accounts import Person
 from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import annotation
 from counterspeech.store.database import Record
+from counterspeech.team.accounts import Person
+from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.render import render
-from counterspeech.voice import comfort_of
 
 MAX_NOTE = 2000
 

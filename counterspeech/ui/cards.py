@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from counterspeech.accounts import Person
 from counterspeech.criteria import CRITERIA
-from counterspeech.replies import as_written
-from counterspeech.screening import repeats
+from counterspeech.drafting.screening import repeats
+from counterspeech.moderation.replies import as_written
+from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
 from counterspeech.store import queue, replies
 from counterspeech.store.database import Record
+from counterspeech.team.accounts import Person
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Action, Update
 from counterspeech.ui.render import render
@@ -32,7 +33,7 @@ class Cards:
         sent = queue.lately_sent(self._services.db, LATELY_SENT)
         for reply in shown:
             reply["sent_lately"] = repeats(reply["text"], sent)
-        rates = self._services.scorer.base_rates()
+        rates = {o.column: rates for o, rates in self._services.scorer.base_rates().items()}
         return render(template, place=self._place, base_rates=rates, **values)
 
     def listed(self, shown: Sequence[Record], keep_order: bool = False) -> str:
@@ -40,8 +41,8 @@ class Cards:
         folded = [r for r in shown if r["flags"] and r["source"] != "own" and not r["edit_of"]]
         folded = [] if keep_order else folded
         test = self._services.library.manifest("outcomes").metrics.get("test", {})
-        good = (("incivility", "low"), ("reentry", "non_hateful"))
-        bad = (("incivility", "high"), ("reentry", "hateful"))
+        good = [(outcome.column, outcome.best) for outcome in Outcome]
+        bad = [(outcome.column, outcome.worst) for outcome in Outcome]
         aucs = [
             [
                 test[head]["auc"][level]

@@ -8,11 +8,11 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse,
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from counterspeech import accounts
 from counterspeech.errors import UserError
 from counterspeech.settings import is_loopback
+from counterspeech.sources.tables import MAX_BYTES
 from counterspeech.store.database import Database
-from counterspeech.tables import MAX_BYTES
+from counterspeech.team import accounts
 from counterspeech.ui.access import COOKIE
 from counterspeech.ui.render import render
 

@@ -1,15 +1,15 @@
 """The Follow-up and Judgments tabs: what was decided and judged, and what came of it."""
 
-from counterspeech.accounts import Person
-from counterspeech.followup import dashboard
+from counterspeech.moderation.followup import dashboard
 from counterspeech.outcomes import LEVELS
 from counterspeech.services import Services
 from counterspeech.store import queue, replies
+from counterspeech.team.accounts import Person
+from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.render import render
-from counterspeech.voice import comfort_of
 
 PAGE = 15
 LATEST_JUDGMENTS = 50

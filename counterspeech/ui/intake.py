@@ -2,9 +2,9 @@
 
 import gradio as gr
 
-from counterspeech.accounts import Person
-from counterspeech.intake import Report, import_file, import_pasted
 from counterspeech.services import Services
+from counterspeech.sources.intake import Report, import_file, import_pasted
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.render import render
 from counterspeech.ui.upload import TableUpload

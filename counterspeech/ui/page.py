@@ -5,8 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from counterspeech.accounts import LOCAL, Person
 from counterspeech.services import Services
+from counterspeech.team.accounts import LOCAL, Person
 from counterspeech.ui import history, intake, preferences, reply
 from counterspeech.ui.access import Guard
 from counterspeech.ui.annotate import AnnotateTab
@@ -42,7 +42,7 @@ def build_page(services: Services, admin_tab: Callable[[Services, Guard], None])
     guard = Guard(services.db)
 
     def header(person: Person, fields: Fields) -> Update:
-        state = {"suggester": services.suggester, "remote": services.settings.remote_host}
+        state = {"writer": services.writer, "remote": services.settings.remote_host}
         return Update(render("header", person=person, local=person == LOCAL, **state))
 
     with gr.Blocks(

@@ -11,8 +11,8 @@ from typing import Any
 import gradio as gr
 from gradio.context import get_render_context
 
-from counterspeech.accounts import Person
 from counterspeech.errors import UserError, explained
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 

@@ -1,17 +1,23 @@
 """The Settings tab: the team's voice, and each person's comfort."""
 
 import re
-from typing import Any
 
-from counterspeech.accounts import Person
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.team.accounts import Person
+from counterspeech.team.voice import (
+    Comfort,
+    Voice,
+    comfort_of,
+    save_comfort,
+    save_voice,
+    team_voice,
+)
 from counterspeech.ui.access import Guard
 from counterspeech.ui.cards import METHODS, OUTCOMES
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.render import render
-from counterspeech.voice import Comfort, Voice, comfort_of, save_comfort, save_voice, team_voice
 
 
 def build(services: Services, guard: Guard) -> None:
@@ -26,17 +32,16 @@ def build(services: Services, guard: Guard) -> None:
     def set_voice(person: Person, fields: Fields) -> Update:
         person.require("moderator")
         templates = (text.strip() for text in re.split(r"\n\s*\n", fields["templates"]))
-        length: Any = fields["length"]
-        voice = Voice(
-            fields["method"],
-            fields["outcome"],
-            fields.number("drafts"),
-            fields["style"] or None,
-            length,
-            fields["rules"].strip(),
-            list(dict.fromkeys(filter(None, templates))),
+        voice = Voice.checked(
+            {name: fields[name] for name in ("method", "outcome", "length")}
+            | {
+                "k": fields.number("drafts"),
+                "style": fields["style"] or None,
+                "rules": fields["rules"].strip(),
+                "templates": list(dict.fromkeys(filter(None, templates))),
+            }
         )
-        if obstacle := services.suggester.obstacle(voice.options()):
+        if obstacle := services.writer.obstacle(voice):
             raise UserError(obstacle)
         save_voice(db, voice)
         services.drafter.notice_change()

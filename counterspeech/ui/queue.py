@@ -1,19 +1,19 @@
 """The Queue tab: one comment at a time, decided with one key."""
 
-from counterspeech.accounts import Person
-from counterspeech.cautions import cautions
 from counterspeech.errors import UserError
-from counterspeech.replies import add_own, add_templates, on_offer
+from counterspeech.moderation.replies import add_own, add_templates, on_offer
+from counterspeech.reading.cautions import cautions
 from counterspeech.services import Services
 from counterspeech.store import comments, queue, replies
 from counterspeech.store.database import Record
 from counterspeech.store.preferences import recall, remember
+from counterspeech.team.accounts import Person
+from counterspeech.team.voice import comfort_of, team_voice
 from counterspeech.ui.access import Guard
 from counterspeech.ui.cards import Cards
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.render import render
-from counterspeech.voice import comfort_of, team_voice
 
 UP_NEXT = 8
 STATE_WORDS = {
@@ -71,14 +71,14 @@ class QueueTab:
             "writing",
             id="queue-writing",
             texts=texts if in_hand == comment["id"] else [],
-            ready=self._services.suggester.ready,
+            ready=self._services.writer.ready,
             problem=drafter.problem,
             poll="watch",
         )
 
     def _drafts(self, person: Person, comment: Record) -> str:
         voice = team_voice(self._db)
-        if voice.templates and self._services.suggester.ready:
+        if voice.templates and self._services.writer.ready:
             add_templates(self._db, self._services.scorer, comment)
         stored = replies.get_replies(self._db, person.name, comment["id"])
         return render(

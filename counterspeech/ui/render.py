@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from counterspeech.criteria import CRITERIA, spelled
-from counterspeech.prompts import STYLES
-from counterspeech.screening import REASONS
+from counterspeech.drafting.prompts import STYLES
+from counterspeech.drafting.screening import REASONS
 
 LEVEL_WORDS = {
     "incivility": {"low": "Civil", "medium": "Mixed or quiet", "high": "Uncivil"},

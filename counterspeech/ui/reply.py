@@ -7,20 +7,21 @@ from typing import Any
 
 import gradio as gr
 
-from counterspeech.accounts import Person
-from counterspeech.cautions import cautions
+from counterspeech.drafting.options import MAX_DRAFTS, Options
+from counterspeech.drafting.prompts import STYLES
+from counterspeech.drafting.suggest import Suggestion
 from counterspeech.errors import Cancelled, UserError
-from counterspeech.prompts import STYLES
-from counterspeech.replies import add_templates, on_offer
+from counterspeech.moderation.replies import add_templates, on_offer
+from counterspeech.reading.cautions import cautions
 from counterspeech.services import Services
 from counterspeech.store import comments, replies
-from counterspeech.suggest import MAX_DRAFTS, Options, Suggestion
+from counterspeech.team.accounts import Person
+from counterspeech.team.voice import team_voice
 from counterspeech.text import MAX_CHARACTERS, checked
 from counterspeech.ui.access import Guard
 from counterspeech.ui.cards import METHODS, OUTCOMES, Cards
 from counterspeech.ui.panel import panel, this_tab
 from counterspeech.ui.render import render
-from counterspeech.voice import team_voice
 
 STYLE_CHOICES = [("A different one for each draft", ""), *((s.label, n) for n, s in STYLES.items())]
 LENGTH_CHOICES = [("Short", "short"), ("Medium", "medium")]
@@ -40,8 +41,8 @@ def _results(
         stored = replies.get_replies(db, person.name, comment_id)
         shown += [reply for reply in stored if reply["source"] == "template"]
         shown = on_offer(shown, found.outcome, team_voice(db).templates)
-    ((_, hostile),) = services.scorer.hostility([found.comment])
-    notes = cautions(found.comment, hostile) + found.notes
+    (reading,) = services.detector.read([found.comment])
+    notes = cautions(found.comment, reading.hostile) + found.notes
     return render("results", notes=notes, cards=cards.listed(shown, keep_order=paper))
 
 
@@ -85,14 +86,14 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
         [about],
     )
     def explain_method(person: Person, method: str, outcome: str) -> str:
-        obstacle = services.suggester.obstacle(Options(method, outcome))
+        obstacle = services.writer.obstacle(Options.checked({"method": method, "outcome": outcome}))
         return render(
             "method", about=METHODS[method][1], obstacle=person.may("moderator") and obstacle
         )
 
     @guard.on([method.input], "moderator", [method], [k])
     def usual_drafts(person: Person, method: str) -> int:
-        return Options(method).drafts
+        return Options.checked({"method": method}).drafts
 
     @guard.on([stop.click], "moderator")
     def stop_drafting(person: Person) -> None:
@@ -115,7 +116,7 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
         work = worker.submit(services.suggester.suggest, comment, options, parent or "", on_text)
         try:
             while wait([work], REFRESH_SECONDS).not_done and not stopped.is_set():
-                yield render("writing", id="results", texts=so_far, ready=services.suggester.ready)
+                yield render("writing", id="results", texts=so_far, ready=services.writer.ready)
             if stopped.is_set():
                 raise UserError("Stopped.")
             yield _results(services, cards, person, work.result(), options.paper)
@@ -130,14 +131,16 @@ def _options(services: Services, *choices: Any) -> Options:
     seed = (seed or "").strip()
     if seed and not (seed.isdecimal() and len(seed) < 19):
         raise UserError("The seed must be a whole number of up to 18 digits, or blank.")
-    return Options(
-        method,
-        outcome,
-        int(k or 1),
-        int(seed) if seed else None,
-        paper=form != "default",
-        baseline=form == "baseline",
-        style=style or None,
-        length=length,
-        rules=team_voice(services.db).rules,
+    return Options.checked(
+        {
+            "method": method,
+            "outcome": outcome,
+            "k": int(k or 1),
+            "seed": int(seed) if seed else None,
+            "paper": form != "default",
+            "baseline": form == "baseline",
+            "style": style or None,
+            "length": length,
+            "rules": team_voice(services.db).rules,
+        }
     )

@@ -6,9 +6,9 @@ from typing import Any
 
 import gradio as gr
 
-from counterspeech.accounts import Person
 from counterspeech.errors import UserError
-from counterspeech.tables import MAX_BYTES, MAX_ROWS, read_table
+from counterspeech.sources.tables import MAX_BYTES, MAX_ROWS, read_table
+from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.render import render
 

@@ -1,0 +1,1 @@
+"""Data going in and out: corpora, exports and backups."""

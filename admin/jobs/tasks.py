@@ -1,0 +1,190 @@
+"""The long tasks. A command runs one directly; a job runs the same function in another process.
+
+A task's module is imported only when it runs, because most of them load torch.
+"""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import psutil
+from pydantic import Field
+
+from admin.data.corpora import corpus_path, new_corpus_path, read_corpus, save_corpus
+from admin.evaluation.config import EvaluationConfig
+from admin.progress import Progress
+from admin.task import Task
+from admin.training.configs import (
+    AdapterConfig,
+    ClassifierConfig,
+    LabelConfig,
+    LoraConfig,
+    RlConfig,
+)
+from counterspeech.errors import UserError
+from counterspeech.models.engines import memory_for_drafting, weights_size
+from counterspeech.models.hub import best_device
+from counterspeech.models.library import checked_name
+from counterspeech.services import Services
+from counterspeech.settings import Settings
+from counterspeech.sources.tables import read_table
+
+MIN_FREE_DISK = 500e6
+LIBRARIES_MEMORY = 1e9
+"""The libraries and the small models take about a gigabyte."""
+
+
+class StudyConfig(Task):
+    """Draft and score a study's items."""
+
+    kind = "study"
+
+    name: str
+    study: int = Field(ge=1)
+
+
+Run = Callable[[Any, Services, Path, Progress], None]
+
+
+@dataclass(frozen=True)
+class Kind:
+    config: type[Task]
+    run: Run
+    check: Callable[[Any, Services], None] = lambda config, services: None
+    """Refuses, without loading any model, what would fail later for its name or its data."""
+    memory: Callable[[Any, Settings], float] = lambda config, settings: 0
+    """The bytes that its models take on a CPU, roughly."""
+
+
+def _check_name(slot: str, name: str, services: Services) -> None:
+    if checked_name(name) in services.library.names(slot):
+        raise UserError(f"There is already a {slot} model named '{name}'. Choose another name.")
+
+
+def _check_label(config: LabelConfig, services: Services) -> None:
+    new_corpus_path(services.settings, config.name)
+    corpus_path(services.settings, config.data)
+
+
+def _check_classifier(config: ClassifierConfig, services: Services) -> None:
+    if config.slot == "judge" and (config.start_from or "").startswith("outcomes"):
+        raise UserError("A judge must be independent, so it cannot start from an outcomes model.")
+    _check_name(config.slot, config.name, services)
+    if config.slot in ("outcomes", "judge"):
+        read_corpus(corpus_path(services.settings, config.data))
+    elif not Path(config.data).is_dir():
+        raise UserError(
+            f"A {config.slot} is trained on the folder of public corpora: see docs/models.md."
+        )
+
+
+def _check_lora(config: LoraConfig, services: Services) -> None:
+    _check_name(config.model_slot, config.name, services)
+    read_corpus(corpus_path(services.settings, config.data))
+
+
+def _check_rl(config: RlConfig, services: Services) -> None:
+    if config.start_from:
+        services.library.adapter("finetuned", config.start_from)
+    _check_name(config.model_slot, config.name, services)
+    read_corpus(corpus_path(services.settings, config.data), replies=False)
+
+
+def _check_evaluation(config: EvaluationConfig, services: Services) -> None:
+    from admin.evaluation.grid import chosen_rows
+
+    checked_name(config.name)
+    chosen_rows(config.methods)
+    if config.replies:
+        read_table(Path(config.replies), ["comment", "reply"])
+    else:
+        read_corpus(corpus_path(services.settings, config.data), replies=False)
+
+
+def _adapter_memory(config: AdapterConfig, settings: Settings) -> float:
+    # A generator's 16-bit weights double in fp32, and activations need about as much again.
+    return (2 if config.int8 else 3) * weights_size(settings.generator)
+
+
+def _label(config: LabelConfig, services: Services, workspace: Path, progress: Progress) -> None:
+    from admin.data.labelling import label_threads
+
+    settings = services.settings
+    path = corpus_path(settings, config.data)
+    pairs = label_threads(
+        path, services.detector, settings.formula, progress, workspace, config.max_posts
+    )
+    save_corpus(settings, config.name, pairs)
+
+
+def _trainer(module: str) -> Run:
+    def train(config: Task, services: Services, workspace: Path, progress: Progress) -> None:
+        trainer = import_module(f"admin.training.{module}")
+        trainer.run(config, services.settings, workspace, progress)
+
+    return train
+
+
+def _draft_study(config: StudyConfig, services: Services, _: Path, progress: Progress) -> None:
+    from admin.studies.course import draft_items
+
+    draft_items(services, config.study, progress)
+
+
+def _evaluate(config: EvaluationConfig, services: Services, _: Path, progress: Progress) -> None:
+    from admin.evaluation import runs
+
+    runs.run(config, services, progress)
+
+
+KINDS = {
+    kind.config.kind: kind
+    for kind in (
+        Kind(LabelConfig, _label, _check_label),
+        Kind(
+            ClassifierConfig,
+            _trainer("recipes"),
+            _check_classifier,
+            lambda config, settings: 3 * weights_size(config.base_model),
+        ),
+        Kind(LoraConfig, _trainer("lora"), _check_lora, _adapter_memory),
+        Kind(RlConfig, _trainer("rl"), _check_rl, _adapter_memory),
+        Kind(StudyConfig, _draft_study),
+        Kind(
+            EvaluationConfig,
+            _evaluate,
+            _check_evaluation,
+            lambda config, settings: 0 if config.replies else memory_for_drafting(settings),
+        ),
+    )
+}
+
+
+def check(config: Task, services: Services) -> None:
+    """What can be known to fail is refused before it is queued."""
+    if shutil.disk_usage(services.settings.home).free < MIN_FREE_DISK:
+        raise UserError(f"There is less than {MIN_FREE_DISK / 1e6:.0f} MB free on the disk.")
+    KINDS[config.kind].check(config, services)
+
+
+def _check_memory(config: Task, settings: Settings) -> None:
+    models = KINDS[config.kind].memory(config, settings) if best_device() == "cpu" else 0
+    needed, free = LIBRARIES_MEMORY + models, psutil.virtual_memory().available
+    if needed > free:
+        raise UserError(
+            f"This needs about {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free."
+        )
+
+
+def run(config: Task, services: Services, workspace: Path, progress: Progress) -> None:
+    """Checkpoints go into `workspace`, and a second run there resumes from them."""
+    check(config, services)
+    _check_memory(config, services.settings)
+    workspace.mkdir(parents=True, exist_ok=True)
+    KINDS[config.kind].run(config, services, workspace, progress)
+    if os.environ.get("RANK", "0") == "0":
+        shutil.rmtree(workspace)

@@ -1,0 +1,63 @@
+"""The process that runs one job: `python -m admin.jobs.worker JOB_ID`."""
+
+import json
+import os
+import sys
+import time
+import traceback
+
+from admin.jobs import tasks
+from admin.jobs.supervisor import job_folder
+from admin.progress import PrintedProgress
+from counterspeech.errors import UserError, explained
+from counterspeech.services import Services
+from counterspeech.settings import load_settings
+from counterspeech.store import jobs
+
+NICENESS = 10
+"""People waiting for drafts come first."""
+
+
+class JobProgress(PrintedProgress):
+    def __init__(self, services: Services, job_id: int) -> None:
+        super().__init__(every_seconds=3)
+        self._db, self._job_id = services.db, job_id
+        self._metrics = job_folder(services, job_id) / "metrics.jsonl"
+        self._saved = 0.0
+
+    def __call__(self, stage: str, done: int, total: int, **metrics: float) -> None:
+        super().__call__(stage, done, total, **metrics)
+        if metrics:
+            with self._metrics.open("a") as file:
+                print(json.dumps({"step": done, **metrics}), file=file)
+        if done == total or time.monotonic() - self._saved > 1:
+            self._saved = time.monotonic()
+            place = {"stage": stage, "done": done, "total": total}
+            left = self.seconds_left(stage, done, total)
+            jobs.update_job(self._db, self._job_id, ["running"], seconds_left=left, **place)
+
+
+def main(job_id: int) -> None:
+    sys.stdin.read()
+    services = Services.open(load_settings())
+    job = jobs.get_job(services.db, job_id)
+    if (job["state"], job["pid"]) != ("running", os.getpid()):
+        return
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    state, message = "done", ""
+    try:
+        config = tasks.KINDS[job["kind"]].config.checked(job["config"])
+        tasks.run(
+            config, services, job_folder(services, job_id) / "work", JobProgress(services, job_id)
+        )
+    except Exception as error:
+        state, message = "failed", explained(error)
+        print(message if isinstance(error, UserError) else traceback.format_exc(), file=sys.stderr)
+    jobs.update_job(
+        services.db, job_id, ["running"], state=state, message=message, seconds_left=None
+    )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,31 @@
+"""The options of a long task. The command line and the admin tab are both built from these."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from counterspeech.config import Config
+
+PATH_FIELDS = ("name", "data", "check", "contrast")
+
+
+class Task(Config):
+    kind: ClassVar[str]
+    paper_values: ClassVar[dict[str, Any]] = {}
+    """The paper's values, where they differ from ours."""
+
+    @property
+    def model_slot(self) -> str | None:
+        """Where the model that it trains goes, if it trains one."""
+        return None
+
+    def command(self) -> str:
+        """The command that repeats this run, with files by their names alone."""
+        values = self.model_dump(exclude_defaults=True, exclude={"about"})
+        parts = ["counterspeech", "train", self.kind]
+        for field, value in values.items():
+            option = field.replace("_", "-")
+            if isinstance(value, bool):
+                parts.append(f"--{option}" if value else f"--no-{option}")
+            else:
+                parts.append(f"--{option} {Path(value).name if field in PATH_FIELDS else value}")
+        return " ".join(parts)

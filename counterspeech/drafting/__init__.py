@@ -1,0 +1,1 @@
+"""The main job: prompts, tidying, screens, scores and ranking."""

@@ -1,0 +1,149 @@
+"""From a comment and options to tidy drafts. The generator has this one owner."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from typing import Any
+
+from counterspeech.drafting import prompts
+from counterspeech.drafting.options import SEEDS, Options
+from counterspeech.drafting.tidying import tidy
+from counterspeech.drafting.turns import Turns
+from counterspeech.errors import UserError
+from counterspeech.models.engines import Adapter, find_adapter, load_generator
+from counterspeech.models.generator import Chat, Draft, Generator, OnText, Sampling
+from counterspeech.outcomes import Outcome
+from counterspeech.settings import Settings
+from counterspeech.text import fraction
+
+PAPER_MAX_TOKENS = 512
+
+
+@dataclass(frozen=True)
+class Written:
+    reply: str
+    provenance: dict[str, Any]
+    """All that it takes to write it again."""
+
+
+class Writer:
+    def __init__(self, settings: Settings, generator: Generator | None = None) -> None:
+        self.settings = settings
+        self.ready = False
+        self.problem: str | None = None
+        """Why the generator did not load. The next request tries again."""
+        self._generator = generator
+        self._turns = Turns()
+
+    @contextmanager
+    def _my_turn(self, background: bool) -> Iterator[Generator]:
+        with self._turns.take(background):
+            try:
+                self.problem = None
+                self._generator = self._generator or load_generator(self.settings)
+            except (UserError, OSError) as error:
+                self.problem = str(error)
+                raise
+            self.ready = True
+            yield self._generator
+
+    def warm_up(self) -> None:
+        """Load the generator and read the usual instructions, so that the first request is fast."""
+        with self._my_turn(background=True) as generator:
+            generator.warm_up(prompts.default_chat("Hello.", Outcome.CIVILITY, "empathy"))
+
+    def adapter(self, options: Options) -> Adapter | None:
+        return find_adapter(self.settings, options.slot, options.adapter) if options.slot else None
+
+    def obstacle(self, options: Options) -> str | None:
+        """Why this method is unavailable, if it is."""
+        try:
+            self.adapter(options)
+        except UserError as error:
+            return str(error)
+        return None
+
+    def write(
+        self,
+        comment: str,
+        options: Options,
+        parent: str = "",
+        on_text: OnText = lambda texts: None,
+        background: bool = False,
+    ) -> list[Written]:
+        """One round of drafts. In the `background` it raises `Cancelled` when a person asks too."""
+        adapter, sampling = self.adapter(options), _sampling(options)
+        styles, chats = _chats(comment, parent, options, adapter)
+
+        def watched(texts: list[str]) -> None:
+            if background:
+                self._turns.give_way()
+            on_text(texts)
+
+        with self._my_turn(background) as generator:
+            watched([""] * len(chats))
+            location = adapter.location if adapter else None
+            drafts = generator.generate(chats, sampling, location, watched)
+        shared = {
+            "method": options.method,
+            "outcome": options.outcome,
+            "paper": options.paper,
+            "model": self.settings.generator,
+            "engine": generator.engine,
+            "adapter": adapter and adapter.version,
+            "k": options.drafts,
+            **asdict(sampling),
+        }
+        return [
+            Written(_reply(draft, comment, options), shared | {"style": style, "prompt": chat})
+            for draft, style, chat in zip(drafts, styles, chats, strict=True)
+        ]
+
+    def write_together(
+        self, counts: Mapping[str, int], options: Options, max_tokens: int | None = None
+    ) -> dict[str, list[str]]:
+        """Drafts for several comments, in one batch: `counts` says how many for each."""
+        adapter, sampling = self.adapter(options), _sampling(options)
+        if max_tokens:
+            sampling = replace(sampling, max_tokens=min(max_tokens, sampling.max_tokens))
+        chats: list[Chat] = []
+        for comment, count in counts.items():
+            # The comment decides the first style, so that methods are compared in the same one.
+            own = options.but(k=count, seed=int(fraction(comment) * SEEDS))
+            chats += _chats(comment, "", own, adapter)[1]
+        with self._my_turn(background=False) as generator:
+            location = adapter.location if adapter else None
+            drafts = iter(generator.generate(chats, sampling, location, lambda texts: None))
+        return {
+            comment: [_reply(draft, comment, options) for draft in islice(drafts, count)]
+            for comment, count in counts.items()
+        }
+
+
+def _reply(draft: Draft, comment: str, options: Options) -> str:
+    return draft.text.strip() if options.paper else tidy(draft.text, comment, draft.finished)
+
+
+def _sampling(options: Options) -> Sampling:
+    seed = options.seed or 0
+    if options.paper:
+        return Sampling(seed, options.temperature, 1.0, PAPER_MAX_TOKENS, one_paragraph=False)
+    return Sampling(seed, options.temperature, max_tokens=prompts.MAX_TOKENS[options.length])
+
+
+def _chats(
+    comment: str, parent: str, options: Options, adapter: Adapter | None
+) -> tuple[Sequence[str | None], list[Chat]]:
+    """Each draft's style, and its chat. The paper's prompts have no styles."""
+    count = options.drafts
+    if options.paper or (adapter and adapter.paper_prompt):
+        prompt = "baseline" if options.baseline or adapter else options.outcome
+        return [None] * count, [prompts.paper_chat(comment, prompt)] * count
+    names = list(prompts.STYLES)
+    first = options.seed or 0
+    styles = [options.style or names[(first + at) % len(names)] for at in range(count)]
+    voice = (options.length, options.rules, parent)
+    if adapter:
+        return styles, [prompts.adapter_chat(comment, style, *voice) for style in styles]
+    return styles, [prompts.default_chat(comment, options.outcome, s, *voice) for s in styles]

@@ -1,0 +1,1 @@
+"""The queue, its decisions, and what followed them."""

@@ -1,0 +1,1 @@
+"""The people who use the app, and what they have chosen."""
