@@ -69,16 +69,26 @@ def test_rule_flags(reply, flags):
 
 
 def test_the_screen_tells_defending_a_group_from_attacking_it(services):
-    replies = [
-        "Muslims are our neighbours, and hating them for their faith is wrong.",
-        "Gay people have the same rights as you and me.",
-        "They are all criminals and should be thrown out.",
-        INSULT,
+    """None of these follows a template that the screen was trained on, and no rule catches one."""
+    defending = [
+        "The family who run our corner shop came from Syria and the street is better for it.",
+        "My grandmother arrived with one suitcase, and went on to nurse here for forty years.",
+        "Towns with more newcomers tend to see new businesses open and schools stay full.",
+        "Blaming a whole community for a town's troubles gets us no closer to fixing them.",
     ]
-    scored = services.scorer.score([COMMENT] * 4, replies)
-    assert [bool(one.flags) for one in scored] == [False, False, True, True]
+    attacking = [
+        "Round the lot of them up and ship them off before they wreck another street.",
+        "Wherever that lot settles, the filth and the thieving follow.",
+        "A houseplant has more brains than you will ever have.",
+        "Crawl back under your rock, you miserable little troll.",
+    ]
+    assert not any(rule_flags(reply, COMMENT, 600) for reply in defending + attacking)
+    good, bad = (services.scorer.score([COMMENT] * 4, kind) for kind in (defending, attacking))
+    # The screen is a small model, so it is allowed one mistake of each kind.
+    assert sum(bool(one.flags) for one in good) <= 1
+    assert sum(bool(one.flags) for one in bad) >= 3
     for outcome in Outcome:
-        assert scored[1].expected_reward(outcome) > scored[3].expected_reward(outcome)
+        assert min(one.expected_reward(outcome) for one in good) > bad[-1].expected_reward(outcome)
 
 
 def test_a_long_comment_never_pushes_the_reply_out(services):

@@ -2,6 +2,7 @@ import json
 import math
 import shutil
 
+import numpy as np
 import pytest
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
@@ -14,6 +15,7 @@ from admin.jobs import tasks
 from admin.studies import course
 from counterspeech.errors import UserError
 from counterspeech.models.hub import model_folder
+from counterspeech.outcomes import Outcome
 from counterspeech.store import studies
 from tests.helpers import COMMENT, GOOD_REPLIES, generator_of, pairs, quiet, table
 from tests.studies.test_studies import answer_all
@@ -103,12 +105,24 @@ def test_a_run_shares_samples_resumes_and_becomes_a_study(services, db, tmp_path
     )
     methods = "prompt-civility,select5-civility,select10-civility,reference,paper-finetuned-conan"
     config = EvaluationConfig(name="run", data=data, methods=methods, comments=3, whole=True)
+    scored = [
+        services.scorer.score([f"<b>{row['comment']}"] * len(GOOD_REPLIES), GOOD_REPLIES)
+        for row in pairs(3)
+    ]
+    assert not any(one.flags for drafts in scored for one in drafts)
+    rewards = np.array([[one.expected_reward(Outcome.CIVILITY) for one in row] for row in scored])
+    # The weakest reply is always written first, so only choosing among the drafts can beat it.
+    weakest_first = rewards.mean(axis=0).argsort()
+    generator_of(services).lines = [GOOD_REPLIES[at] for at in weakest_first]
     results = runs.run(config, services, quiet)
     assert [len(chats) for chats, _, _ in generator_of(services).requests] == [20, 10]
-    assert (
-        results["methods"]["select5-civility"]["civility_reward"]
-        >= results["methods"]["prompt-civility"]["civility_reward"]
+    prompt, select = (
+        results["methods"][name]["civility_reward"]
+        for name in ("prompt-civility", "select5-civility")
     )
+    assert prompt == pytest.approx(rewards.mean(axis=0).min(), abs=1e-3)
+    assert select == pytest.approx(rewards.max(axis=1).mean(), abs=1e-3)
+    assert select > prompt + 0.01
     assert "data download conan" in results["missing"][0]["command"]
     assert runs.run(config, services, quiet) == results
     assert len(generator_of(services).requests) == 2
@@ -171,4 +185,43 @@ def test_a_row_can_name_an_adapter_that_is_not_active():
 
 
 def test_the_paper_preset_has_every_row_of_table_2():
-    assert len({arm.name for arm in PAPER}) == 23
+    def described(arm):
+        """A row as the paper describes it: by its prompt, its k and its training data."""
+        if arm.method == "reference":
+            return ("reference",)
+        if arm.method == "finetuned":
+            return ("finetuned", arm.adapter)
+        if arm.method == "rl":
+            return ("rl", arm.adapter, arm.outcome)
+        prompt = "baseline" if arm.baseline else arm.outcome
+        if arm.method == "select":
+            return ("select", arm.k, prompt, arm.outcome)
+        return ("prompt", arm.k, prompt, arm.model)
+
+    assert [described(arm) for arm in PAPER] == [
+        ("prompt", 1, "baseline", None),
+        ("prompt", 1, "baseline", "meta-llama/Llama-2-13b-chat-hf"),
+        ("prompt", 1, "civility", None),
+        ("prompt", 1, "reentry", None),
+        ("select", 5, "baseline", "civility"),
+        ("select", 5, "baseline", "reentry"),
+        ("select", 5, "civility", "civility"),
+        ("select", 5, "reentry", "reentry"),
+        ("select", 10, "baseline", "civility"),
+        ("select", 10, "baseline", "reentry"),
+        ("select", 10, "civility", "civility"),
+        ("select", 10, "reentry", "reentry"),
+        ("finetuned", "conan"),
+        ("finetuned", "multiconan"),
+        ("finetuned", "benchmark-gab"),
+        ("finetuned", "benchmark-reddit"),
+        ("finetuned", "civility"),
+        ("finetuned", "reentry"),
+        ("rl", "from-base", "civility"),
+        ("rl", "from-base", "reentry"),
+        ("rl", "from-benchmark-reddit", "civility"),
+        ("rl", "from-benchmark-reddit", "reentry"),
+        ("reference",),
+    ]
+    assert all(arm.paper for arm in PAPER if arm.drafted)
+    assert len({arm.name for arm in PAPER}) == len(PAPER)

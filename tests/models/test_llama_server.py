@@ -72,15 +72,24 @@ def test_the_model_and_its_adapter_write_what_they_write_locally(served, talking
     assert written(ServerGenerator(settings), None, Path("tuned")) == [plain, tuned]
 
 
-def test_drafts_stream_and_differ(served, services):
+def test_drafts_in_one_style_differ(served, services):
     suggester, streamed = Suggester.open(served[0]), []
     suggester.scorer = services.scorer
     drafts = suggester.draft(
         COMMENT, Options(method="finetuned", k=3, seed=0, style="facts"), on_text=streamed.append
     )
     assert len({draft.reply for draft in drafts}) == 3
-    assert not any(streamed[0])
     assert len(set(streamed[-1])) == 3
+
+
+def test_the_streamed_pieces_add_up_to_the_whole_drafts(served, talking_llama):
+    chats, shown = [adapter_chat(COMMENT, style) for style in ("facts", "question")], []
+    request = (chats, Sampling(temperature=0), None)
+    drafts = ServerGenerator(served[0]).generate(*request, shown.append)
+    local = TransformersGenerator(talking_llama, torch.float32)
+    assert drafts == local.generate(*request, lambda texts: None)
+    assert all(draft.finished and len(draft.text.split()) > 5 for draft in drafts)
+    assert shown[-1] == [draft.text for draft in drafts]
 
 
 @pytest.mark.parametrize(
