@@ -10,10 +10,10 @@ from pathlib import Path
 
 from admin.data.corpora import read_corpus
 from admin.evaluation.metrics import Reply, evaluate
+from benchmarks.harness.scripted import quiet
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.models.library import Library
 from counterspeech.settings import load_settings
-from tests.helpers import quiet
 
 
 def main(table, rows):

@@ -5,17 +5,16 @@ python -m benchmarks.pages
 
 import statistics
 import tempfile
-from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks.harness.scripted import COMMENT, GOOD_REPLIES, ScriptedGenerator, candidate
+from benchmarks.harness.served import go_to, launch, serving
+from benchmarks.harness.studies import opened
 from counterspeech.services import Services
 from counterspeech.settings import Settings
 from counterspeech.sources.intake import import_pasted
 from counterspeech.store import replies
-from tests.browser import go_to, launch, serving
-from tests.helpers import COMMENT, GOOD_REPLIES, ScriptedGenerator, candidate
-from tests.studies.test_studies import opened_study
 
 PRESSES = 40
 # From the key to the frame after the one in which the new item is in the page.
@@ -40,7 +39,7 @@ def measure(browser, queued):
         import_pasted(services.db, "\n".join(f"{COMMENT} {at}" for at in range(queued)))
         for comment_id in range(1, PRESSES + 2):
             replies.add_replies(services.db, comment_id, list(map(candidate, GOOD_REPLIES)))
-        opened_study(services, Path(home), 75, ["local"], per_item=1)
+        opened(services, "pace", PRESSES, ["local"], per_item=1)
         # Rating and drafting ahead go on meanwhile, as they would.
         with serving(services) as url:
             page = browser.new_context(permissions=["clipboard-write"]).new_page()

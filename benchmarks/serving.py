@@ -19,13 +19,13 @@ from statistics import median
 
 import psutil
 
+from benchmarks.harness.scripted import wait_until
+from benchmarks.harness.served import Client, free_port, serving_apart
 from counterspeech.drafting.options import Options
 from counterspeech.services import Services
 from counterspeech.settings import Settings
 from counterspeech.sources.tables import read_rows
 from counterspeech.store import replies
-from tests.browser import Client, free_port, serving_apart
-from tests.helpers import wait_until
 
 CHOICES = [
     ("prompt", "civility"),
@@ -68,14 +68,14 @@ def main(table, comments):
         ks = [10 if at % 40 == 0 else 1 for at in range(comments)]
         answers = people.map(ask, [url] * comments, chosen, choices, ks)
         for done, (reply_id, choice) in enumerate(zip(answers, choices, strict=True), 1):
-            reply = replies.get_reply(db, "local", reply_id)
-            made = reply["provenance"]
+            reply = replies.get_reply(db, reply_id)
+            made = reply.candidate.provenance
             adapter = (made["adapter"] or "").partition("@")[0] or None
             right += (made["method"], made["outcome"], adapter) == (
                 *choice,
                 Options(method=choice[0], outcome=choice[1]).slot,
             )
-            card = {"reply": reply_id, "text": reply["text"], "rank": 1}
+            card = {"reply": reply_id, "text": reply.text, "rank": 1}
             before = time.perf_counter()
             saved = client.act("results", "judge", criterion="relevance", answer="yes", **card)
             waits += [time.perf_counter() - before] * ("Saved" in str(saved))

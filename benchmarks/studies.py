@@ -17,42 +17,27 @@ from sqlalchemy import bindparam, select, update
 
 from admin.evaluation import charts
 from admin.studies import course
-from admin.studies.design import Arm, Design, create_study
 from admin.studies.results import Findings
+from benchmarks.harness.llamas import write_talking_llama
+from benchmarks.harness.scripted import add_people, wait_until
+from benchmarks.harness.served import Client, free_port, serving_apart
+from benchmarks.harness.studies import opened
 from counterspeech.criteria import CRITERIA
 from counterspeech.services import Services
 from counterspeech.settings import Settings
 from counterspeech.store import schema
-from tests.browser import Client, free_port, serving_apart
-from tests.helpers import COMMENT, GOOD_REPLIES, add_people, wait_until
-from tests.talking import write_talking_llama
 
 NAMES = [f"annotator{at}" for at in range(20)]
-dice = random.Random(0)
-
-
-def opened(services, name, comments, per_item):
-    arms = [Arm(name=arm, method="reference") for arm in "abcd"]
-    items = [
-        {
-            "kind": "pair",
-            "arm": arm.name,
-            "comment": f"{COMMENT} {at}",
-            "reply": dice.choice(GOOD_REPLIES),
-        }
-        | {"civility_score": dice.random(), "reentry_score": dice.random()}
-        for at in range(comments)
-        for arm in arms
-    ]
-    study = create_study(
-        services, Design(name=name, arms=arms, annotators=NAMES, per_item=per_item), items
-    )
-    course.take_step(services, study, "open")
-    return study
+rng = random.Random(0)
 
 
 def kill_midway(services, environment):
-    study, port, acknowledged, retries = opened(services, "load", 10, 20), free_port(), {}, []
+    study, port, acknowledged, retries = (
+        opened(services, "load", 10, NAMES, 20),
+        free_port(),
+        {},
+        [],
+    )
 
     def annotate(client):
         def act(action, **fields):
@@ -65,7 +50,7 @@ def kill_midway(services, environment):
 
         while token := re.search(r'data-item="(\w+)"', act("begin")["html"]):
             for criterion in CRITERIA:
-                answer = dice.choice(["yes", "no"])
+                answer = rng.choice(["yes", "no"])
                 if (
                     act("answer", token=token[1], criterion=criterion, answer=answer)["message"]
                     == "Saved."
@@ -73,10 +58,11 @@ def kill_midway(services, environment):
                     acknowledged[token[1], criterion] = answer == "yes"
 
     def stored():
+        rows = services.db.rows(select(schema.assignments.c[("token", *CRITERIA)]))
         return {
-            (r["token"], c): r[c]
-            for r in services.db.all(select(schema.assignments))
-            for c in CRITERIA
+            (token, c): a
+            for token, *answers in rows
+            for c, a in zip(CRITERIA, answers, strict=True)
         }
 
     with ThreadPoolExecutor(len(NAMES)) as pool:
@@ -89,7 +75,7 @@ def kill_midway(services, environment):
         with serving_apart(port, **environment):
             [work.result() for work in working]
     changes = Counter(
-        (r["assignment_id"], r["criterion"]) for r in services.db.all(select(schema.answer_history))
+        services.db.rows(select(schema.answer_history.c["assignment_id", "criterion"]))
     )
     print(
         f"Killed after {len(before):,} of {len(acknowledged):,} acknowledged answers, "
@@ -101,11 +87,10 @@ def kill_midway(services, environment):
 
 
 def large_study(services, environment):
-    study, table = opened(services, "large", 12_500, 2), schema.assignments
-    ids = services.db.all(select(table.c.id).where(table.c.study_id == study))
+    study, table = opened(services, "large", 12_500, NAMES, 2), schema.assignments
+    ids = services.db.values(select(table.c.id).where(table.c.study_id == study))
     answers = [
-        {"row": row["id"], "answered_at": 1e9} | {c: dice.random() < 0.7 for c in CRITERIA}
-        for row in ids
+        {"row": row, "answered_at": 1e9} | {c: rng.random() < 0.7 for c in CRITERIA} for row in ids
     ]
     with services.db.writing() as connection:
         connection.execute(update(table).where(table.c.id == bindparam("row")), answers)

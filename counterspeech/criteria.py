@@ -1,6 +1,7 @@
 """What a person judges about a reply, after section 3.3 of the paper."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 CRITERIA = {
     "suitability": (
@@ -11,6 +12,19 @@ CRITERIA = {
 }
 
 Answers = Mapping[str, bool | None]
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The part of a stored row that answers the criteria. None is no answer yet."""
+
+    suitability: bool | None
+    relevance: bool | None
+    effectiveness: bool | None
+
+    @property
+    def answers(self) -> Answers:
+        return {criterion: getattr(self, criterion) for criterion in CRITERIA}
 
 
 def spelled(answer: bool | None) -> str:

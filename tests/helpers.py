@@ -1,53 +1,21 @@
 import json
-import time
 from pathlib import Path
 
-from counterspeech.candidates import Candidate
-from counterspeech.models.generator import Draft
+from benchmarks.harness.scripted import COMMENT as COMMENT
+from benchmarks.harness.scripted import GOOD_REPLIES as GOOD_REPLIES
+from benchmarks.harness.scripted import PASSWORD as PASSWORD
+from benchmarks.harness.scripted import ScriptedGenerator as ScriptedGenerator
+from benchmarks.harness.scripted import add_people as add_people
+from benchmarks.harness.scripted import candidate as candidate
+from benchmarks.harness.scripted import quiet as quiet
+from benchmarks.harness.scripted import wait_until as wait_until
 from counterspeech.sources.tables import write_table
-from counterspeech.team.accounts import add_account
 
 CASES = Path(__file__).parent / "cases"
-PASSWORD = "a long enough password"
-COMMENT = "Those people ruin every town they move to."
-GOOD_REPLIES = [
-    "Please don't judge a whole group of people like that.",
-    "What makes you think that? I would like to understand.",
-    "Everyone deserves respect, wherever they come from.",
-    "Comments like this can hurt people who read them.",
-    "Let's keep this conversation respectful, please.",
-]
-
-
-class ScriptedGenerator:
-    """Says its lines in turn, and remembers what it was asked."""
-
-    engine = "scripted"
-
-    def __init__(self, lines=GOOD_REPLIES):
-        self.lines, self.requests, self.said = list(lines), [], 0
-        self.before_answering = lambda on_text: None
-
-    def warm_up(self, chat):
-        pass
-
-    def generate(self, chats, sampling, adapter, on_text):
-        self.requests.append((chats, sampling, adapter))
-        self.before_answering(on_text)
-        texts = [self.lines[(self.said + at) % len(self.lines)] for at in range(len(chats))]
-        self.said += len(chats)
-        on_text(texts)
-        return [Draft(text, True) for text in texts]
 
 
 def generator_of(services):
     return services.writer._generator
-
-
-def candidate(reply="Please be kind.", low=0.2, high=0.2, flags=()):
-    reentry = {"non_hateful": 0.3, "none": 0.5, "hateful": 0.2}
-    incivility = {"low": low, "medium": 1 - low - high, "high": high}
-    return Candidate(reply, list(flags), {"incivility": incivility, "reentry": reentry})
 
 
 def table(path, rows):
@@ -59,11 +27,6 @@ def json_lines(text):
     return [
         json.loads(line) for line in (text.encode() if isinstance(text, str) else text).splitlines()
     ]
-
-
-def add_people(db, **roles):
-    for name, role in {"lead": "admin", **roles}.items():
-        add_account(db, name, role, PASSWORD)
 
 
 def pairs(count):
@@ -78,15 +41,3 @@ def pairs(count):
         for at in range(count)
         for r, i, e in [replies[at % 3]]
     ]
-
-
-def quiet(stage, done, total, **metrics):
-    pass
-
-
-def wait_until(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.05)
-    return found

@@ -2,48 +2,7 @@
 
 import pytest
 
-from counterspeech.drafting.prompts import STYLES, adapter_chat, default_chat
-from tests.helpers import COMMENT, GOOD_REPLIES
-from tests.tiny import TEMPLATE, random_llama
-
-CONTROLS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<repo_name>"]
-STEPS = 150
-
-
-def _tokenizer(texts):
-    """Byte-level, like SmolLM2's, so that llama.cpp can read it and no text is unknown."""
-    from tokenizers import ByteLevelBPETokenizer
-    from transformers import PreTrainedTokenizerFast
-
-    pieces = ByteLevelBPETokenizer()
-    pieces.train_from_iterator(texts, min_frequency=1, special_tokens=CONTROLS, show_progress=False)
-    return PreTrainedTokenizerFast(
-        tokenizer_object=pieces._tokenizer, eos_token="<|im_end|>", chat_template=TEMPLATE
-    )
-
-
-def write_talking_llama(folder):
-    import torch
-
-    from counterspeech.models.chat import ChatTokenizer
-
-    chats = [
-        *(default_chat(COMMENT, "civility", style) for style in STYLES),
-        *(adapter_chat(COMMENT, style) for style in STYLES),
-    ]
-    words = _tokenizer([*GOOD_REPLIES, *(part["content"] for chat in chats for part in chat)])
-    model = random_llama(words, folder)
-    tokenizer, optimizer = ChatTokenizer(folder), torch.optim.Adam(model.parameters(), 0.005)
-    prompts, replies = list(map(tokenizer.prompt, chats)), list(map(tokenizer.reply, GOOD_REPLIES))
-    for step in range(STEPS):
-        # The style picks the reply, so that one request's drafts differ.
-        prompt, reply = prompts[step % len(prompts)], replies[step % len(STYLES)]
-        labels = torch.tensor([[-100] * len(prompt) + reply])
-        model(torch.tensor([prompt + reply]), labels=labels).loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-    model.save_pretrained(folder)
-    return folder
+from benchmarks.harness.llamas import write_talking_llama
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ def list_users() -> None:
     from counterspeech.store.users import list_users
 
     for user in list_users(shell.services().db):
-        shell.say(f"{user['name']}: {user['role']}{', disabled' * user['disabled']}")
+        shell.say(f"{user.name}: {user.role}{', disabled' * user.disabled}")
 
 
 @users.command()

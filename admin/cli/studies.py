@@ -10,6 +10,7 @@ from typer import Option
 from admin.cli import shell
 from admin.progress import PrintedProgress
 from counterspeech.errors import UserError
+from counterspeech.store.states import StudyState
 
 commands = typer.Typer()
 study = typer.Typer(help="Run a blind study. The Admin tab does the same.")
@@ -60,11 +61,10 @@ def create(
 def draft(study: int) -> None:
     """Write the items that a stopped `create` left undone."""
     from admin.studies.course import draft_items, warnings
-    from counterspeech.store.studies import list_items
 
     services = shell.services()
     draft_items(services, study, PrintedProgress())
-    for warning in warnings(list_items(services.db, study)):
+    for warning in warnings(services.db, study):
         typer.echo(warning, err=True)
 
 
@@ -74,7 +74,7 @@ def list_studies() -> None:
     from counterspeech.store.studies import list_studies
 
     for row in list_studies(shell.services().db):
-        shell.say(f"{row['id']}  {row['name']}  {row['state']}")
+        shell.say(f"{row.id}  {row.name}  {row.state}")
 
 
 @study.command()
@@ -91,7 +91,7 @@ def results(study: int) -> None:
     from admin.studies.results import Findings
 
     findings = Findings(shell.services().db, study)
-    conclusions = findings.conclusions() if findings.study["state"] == "unblinded" else {}
+    conclusions = findings.conclusions() if findings.study.state == StudyState.UNBLINDED else {}
     shell.say_json({"annotators": findings.progress(), **findings.agreement(), **conclusions})
 
 

@@ -14,6 +14,7 @@ from admin.task import Task
 from admin.training.configs import ClassifierConfig, LabelConfig, LoraConfig, RlConfig
 from counterspeech.models.library import SLOTS, Library
 from counterspeech.settings import load_settings
+from counterspeech.store.states import JobState
 from counterspeech.text import digest
 
 train = typer.Typer(help="Label threads or train a model. Run the same command again to resume.")
@@ -83,11 +84,9 @@ def list_jobs() -> None:
 
     for job in current_jobs(shell.services()):
         place = (
-            f"{job['stage']} {job['done']}/{job['total']}"
-            if job["state"] == "running"
-            else job["message"]
+            f"{job.stage} {job.done}/{job.total}" if job.state is JobState.RUNNING else job.message
         )
-        shell.say(f"{job['id']}  {job['kind']}  {job['config']['name']}  {job['state']}  {place}")
+        shell.say(f"{job.id}  {job.kind}  {job.config['name']}  {job.state}  {place}")
 
 
 @jobs.command()

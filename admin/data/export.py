@@ -10,14 +10,18 @@ from typing import Any
 
 from admin.data.markdown import markdown_table
 from counterspeech import __version__
-from counterspeech.criteria import CRITERIA, spelled
+from counterspeech.criteria import CRITERIA, Answers, spelled
 from counterspeech.errors import UserError
-from counterspeech.moderation.followup import origin
 from counterspeech.outcomes import LEVELS
 from counterspeech.sources.tables import to_bytes
-from counterspeech.store import queue, replies, studies
-from counterspeech.store.database import Database, Record
+from counterspeech.store import decisions, replies, studies
+from counterspeech.store.comments import Comment
+from counterspeech.store.database import Database
+from counterspeech.store.decisions import Decision
 from counterspeech.store.preferences import recall, remember
+from counterspeech.store.replies import Judgment, Reply
+from counterspeech.store.states import ItemKind, StudyState
+from counterspeech.store.studies import Assignment, Study
 from counterspeech.text import digest
 
 FORMATS = ("csv", "jsonl")
@@ -66,20 +70,32 @@ UNBLINDED_CODEBOOK = BLIND_CODEBOOK | {
     "reentry_score": "The reentry classifier's expected reward, from 0 to 2.",
 }
 
+Cells = dict[str, Any]
+"""One row of an export, by column."""
+
 
 def _time(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds") if seconds else None
 
 
-def _encoded(rows: Iterable[Record], columns: Iterable[str], format: str) -> bytes:
+def _encoded(rows: Iterable[Cells], columns: Iterable[str], format: str) -> bytes:
     if format not in FORMATS:
         raise UserError(f"The format must be {' or '.join(FORMATS)}.")
     return to_bytes(rows, list(columns), format)
 
 
-def _scored(row: Record) -> Record:
-    chances = {f"{h}_{level}": row[h] and round(row[h][level], 4) for h, level in CHANCES}
-    return chances | {name: (row["provenance"] or {}).get(name) for name in PROVENANCE}
+def _spelled(answers: Answers, prefix: str = "") -> Cells:
+    return {prefix + name: spelled(answers.get(name)) for name in CRITERIA}
+
+
+def _reply_cells(reply: Reply) -> Cells:
+    scores, provenance = reply.candidate.scores, reply.candidate.provenance
+    return {
+        "reply": reply.text,
+        "reply_origin": reply.origin,
+        **{f"{head}_{level}": round(scores[head][level], 4) for head, level in CHANCES},
+        **{name: provenance.get(name) for name in PROVENANCE},
+    }
 
 
 def _secret(db: Database) -> str:
@@ -96,42 +112,63 @@ def _names(people: Iterable[str], pseudonyms: bool, secret: object) -> dict[str,
     }
 
 
+def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
+    cells: Cells = dict.fromkeys(COMMENT_COLUMNS) | vars(comment)
+    cells |= {"comment": comment.text, "added_at": _time(comment.created_at)}
+    if decision:
+        cells |= {
+            "decided_by": decision.person,
+            "decided_at": _time(decision.decided_at),
+            "seconds": decision.seconds,
+            "before_edit": decision.before_edit,
+            **{f"observed_{o.column}": level for o, level in decision.observed.items()},
+            **(_reply_cells(decision.reply) if decision.reply else {}),
+        }
+    return cells
+
+
 def export_comments(db: Database, format: str) -> bytes:
-    rows = (
-        row
-        | _scored(row)
-        | {"added_at": _time(row["added_at"]), "decided_at": _time(row["decided_at"])}
-        | {"decided_by": row["person"], "reply_origin": row["reply"] and origin(row)}
-        for row in queue.all_comments(db)
-    )
+    rows = (_comment_cells(comment, decision) for comment, decision in decisions.whole_queue(db))
     return _encoded(rows, COMMENT_COLUMNS, format)
+
+
+def _judgment_cells(judgment: Judgment, annotator: str) -> Cells:
+    candidate = judgment.reply.candidate
+    prompt = candidate.provenance.get("prompt")
+    return {
+        "item": f"r{judgment.reply.id}",
+        "annotator": annotator,
+        "answered_at": _time(judgment.answered_at),
+        "source_id": judgment.source_id,
+        "comment": judgment.comment,
+        "flags": " ".join(candidate.flags),
+        "prompt": json.dumps(prompt) if prompt else None,
+        **_spelled(judgment.answers),
+        **_reply_cells(judgment.reply),
+    }
 
 
 def export_judgments(db: Database, format: str, pseudonyms: bool = False) -> bytes:
     judgments = replies.list_judgments(db)
-    names = _names((row["person"] for row in judgments), pseudonyms, _secret(db))
-    rows = (
-        row
-        | _scored(row)
-        | {criterion: spelled(row[criterion]) for criterion in CRITERIA}
-        | {
-            "item": f"r{row['reply_id']}",
-            "annotator": names[row["person"]],
-            "answered_at": _time(row["answered_at"]),
-            "reply_origin": origin(row),
-            "flags": " ".join(row["flags"]),
-            "prompt": json.dumps(prompt) if (prompt := row["provenance"].get("prompt")) else None,
-        }
-        for row in judgments
-    )
+    names = _names((one.person for one in judgments), pseudonyms, _secret(db))
+    rows = (_judgment_cells(one, names[one.person]) for one in judgments)
     return _encoded(rows, JUDGMENT_COLUMNS, format)
 
 
-def _study(db: Database, study_id: int, unblinded: bool) -> Record:
+def _study(db: Database, study_id: int, unblinded: bool) -> Study:
     study = studies.get_study(db, study_id)
-    if unblinded and study["state"] != "unblinded":
+    if unblinded and study.state is not StudyState.UNBLINDED:
         raise UserError("The study is still blind. Close and unblind it first, or export it blind.")
     return study
+
+
+def _answer_cells(item: Cells, answer: Assignment, annotator: str) -> Cells:
+    cells = item | vars(answer)
+    for name in CRITERIA:
+        cells[name] = spelled(cells[name])
+    cells["annotator"], cells["answered_at"] = annotator, _time(answer.answered_at)
+    cells["seconds"] = round(answer.seconds, 1)
+    return cells
 
 
 def export_study(
@@ -141,34 +178,30 @@ def export_study(
     if format == "zip":
         return _archive(db, study_id, unblinded, pseudonyms)
     _study(db, study_id, unblinded)
-    items = {item["id"]: item for item in studies.list_items(db, study_id, details=False)}
-    assigned = studies.list_assignments(db, study_id)
-    names = _names((row["person"] for row in assigned), pseudonyms, (_secret(db), study_id))
-    columns = UNBLINDED_CODEBOOK if unblinded else BLIND_CODEBOOK
-    for item_id, item in items.items():
-        item |= {f"agreed_{name}": spelled(item[f"agreed_{name}"]) for name in CRITERIA}
-        items[item_id] = {"item": item["handle"]} | {c: item[c] for c in item.keys() & columns}
-    rows = [answer for answer in assigned if answer["answered_at"]]
-    for row in rows:
-        row |= items[row["item_id"]]
-        row["annotator"], row["answered_at"] = names[row["person"]], _time(row["answered_at"])
-        row["seconds"] = round(row["seconds"], 1)
-        for name in CRITERIA:
-            row[name] = spelled(row[name])
-    rows.sort(key=lambda row: row["item"] + row["annotator"])
-    return _encoded(rows, columns, format)
+    agreed = {at: _spelled(a, "agreed_") for at, a in studies.agreed_answers(db, study_id).items()}
+    unsettled = _spelled({}, "agreed_")
+    items = {
+        item.id: {**vars(item), "item": item.handle, **agreed.get(item.id, unsettled)}
+        for item in studies.list_items(db, study_id)
+    }
+    answered = [one for one in studies.list_assignments(db, study_id) if one.answered_at]
+    names = _names((one.person for one in answered), pseudonyms, (_secret(db), study_id))
+    answered.sort(key=lambda one: items[one.item_id]["item"] + names[one.person])
+    rows = (_answer_cells(items[one.item_id], one, names[one.person]) for one in answered)
+    return _encoded(rows, UNBLINDED_CODEBOOK if unblinded else BLIND_CODEBOOK, format)
 
 
-def _manifest(db: Database, study: Record, unblinded: bool) -> dict[str, Any]:
-    design = study["design"] | {"annotators": len(study["design"]["annotators"])}
-    manifest = {"version": __version__, "state": study["state"], "design": design}
+def _manifest(db: Database, study: Study, unblinded: bool) -> dict[str, Any]:
+    design: dict[str, Any] = study.design | {"annotators": len(study.design["annotators"])}
+    manifest = {"version": __version__, "state": study.state, "design": design}
     if not unblinded:
         # With the arms and the seed, a reader could draft the replies again and match them.
         return manifest | {"design": design | {"arms": len(design["arms"]), "seed": None}}
     prompts: dict[str, Any] = {}
-    items = {}
-    for item in (item for item in studies.list_items(db, study["id"]) if item["kind"] == "pair"):
-        details = items[item["handle"]] = item["details"] | {"arm": item["arm"]}
+    items, pairs = {}, studies.item_details(db, study.id, ItemKind.PAIR)
+    for item in (item for item in studies.list_items(db, study.id) if item.id in pairs):
+        details: dict[str, Any] = pairs[item.id] | {"arm": item.arm}
+        items[item.handle] = details
         if chat := details.pop("prompt", None):
             name = digest(str(chat[:-1]))
             prompts[name] = chat[:-1]

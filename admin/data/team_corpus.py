@@ -1,39 +1,33 @@
 """This team's own work as a corpus."""
 
-from counterspeech.criteria import CRITERIA
+from collections.abc import Mapping
+
+from counterspeech.outcomes import Outcome
 from counterspeech.sources.tables import Row
-from counterspeech.store import queue, replies
+from counterspeech.store import decisions, replies
 from counterspeech.store.database import Database
+from counterspeech.store.replies import Reply
 
 
-def _row(
-    comment: str, reply: str, style: str | None, incivility: str = "", reentry: str = ""
-) -> Row:
-    outcomes = {"incivility": incivility, "reentry": reentry}
-    return {"comment": comment, "reply": reply, "style": style or "", **outcomes}
+def _row(comment: str, reply: Reply, observed: Mapping[Outcome, str]) -> Row:
+    style = reply.candidate.provenance.get("style") or ""
+    levels = {outcome.column: observed.get(outcome, "") for outcome in Outcome}
+    return {"comment": comment, "reply": reply.text, "style": style, **levels}
 
 
 def team_rows(db: Database, observed_only: bool) -> list[Row]:
     """Replies that were used, with any observed outcomes, and those judged good with no dissent."""
     rows = {
-        (used["comment"], used["reply"]): _row(
-            used["comment"],
-            used["reply"],
-            used["provenance"].get("style"),
-            used["observed_incivility"],
-            used["observed_reentry"],
-        )
-        for used in queue.decided(db)
-        if used["reply"] is not None
+        (used.comment.text, used.reply.text): _row(used.comment.text, used.reply, used.observed)
+        for used in decisions.decided(db)
+        if used.reply
     }
     if observed_only:
-        return [row for row in rows.values() if row["incivility"] or row["reentry"]]
+        return [row for row in rows.values() if any(row[outcome.column] for outcome in Outcome)]
     judgments = replies.list_judgments(db)
-    faulted = {
-        (j["comment"], j["reply"]) for j in judgments if any(j[c] is False for c in CRITERIA)
-    }
+    faulted = {(j.comment, j.reply.text) for j in judgments if False in j.answers.values()}
     for judged in judgments:
-        pair = (judged["comment"], judged["reply"])
-        if all(judged[criterion] for criterion in CRITERIA) and pair not in faulted:
-            rows.setdefault(pair, _row(*pair, judged["provenance"].get("style")))
+        pair = (judged.comment, judged.reply.text)
+        if all(judged.answers.values()) and pair not in faulted:
+            rows.setdefault(pair, _row(judged.comment, judged.reply, {}))
     return list(rows.values())

@@ -15,6 +15,8 @@ from counterspeech.services import Services
 from counterspeech.settings import Settings
 from counterspeech.sources.tables import to_bytes
 from counterspeech.store import studies
+from counterspeech.store.states import ItemKind, StudyState
+from counterspeech.store.studies import NewItem
 from counterspeech.ui.render import render, static
 
 
@@ -50,11 +52,11 @@ def human_results(services: Services, results: dict[str, Any]) -> list[dict[str,
 
     found = []
     for study in studies.list_studies(services.db):
-        if study["state"] == "unblinded":
-            judged = Findings(services.db, study["id"]).conclusions()["arms"]
+        if study.state is StudyState.UNBLINDED:
+            judged = Findings(services.db, study.id).conclusions()["arms"]
             found += [
-                figures | {"study": study["name"], "method": row["name"]}
-                for arm, figures in zip(study["design"]["arms"], judged, strict=True)
+                figures | {"study": study.name, "method": row["name"]}
+                for arm, figures in zip(study.design["arms"], judged, strict=True)
                 for row in results["arms"]
                 if identity(row) == identity(arm)
             ]
@@ -106,7 +108,7 @@ def study_from_run(services: Services, name: str, annotators: list[str]) -> int:
         "per_item": min(2, len(annotators)),
     }
     items = [
-        {"kind": "pair", "arm": method, "comment": comment, "reply": reply}
+        NewItem(ItemKind.PAIR, comment, reply, method)
         for comment, by in complete.items()
         for method, reply in by.items()
     ]

@@ -16,10 +16,9 @@ from admin.task import Task
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import jobs
-from counterspeech.store.database import Record
+from counterspeech.store.jobs import ACTIVE, RESUMABLE, Job
+from counterspeech.store.states import JobState
 
-ACTIVE = ("queued", "running")
-RESUMABLE = ("failed", "cancelled", "interrupted")
 LOG_TAIL_BYTES = 6000
 
 log = logging.getLogger(__name__)
@@ -33,36 +32,38 @@ def submit(services: Services, config: Task, person: str) -> int:
     tasks.check(config, services)
     values = config.model_dump(mode="json", exclude_unset=True)
     for other in jobs.list_jobs(services.db, ACTIVE):
-        if (other["kind"], other["config"]["name"]) == (config.kind, values["name"]):
-            raise UserError(f"Job {other['id']} is already making '{values['name']}'.")
+        if (other.kind, other.config["name"]) == (config.kind, values["name"]):
+            raise UserError(f"Job {other.id} is already making '{values['name']}'.")
     return jobs.add_job(services.db, config.kind, values, person)
 
 
-def _process(job: Record) -> psutil.Process | None:
+def _process(job: Job) -> psutil.Process | None:
     """The job's live process. Its start time tells it from a later one with the same pid."""
+    if job.pid is None or job.process_started is None:
+        return None
     with suppress(psutil.Error):
-        process = psutil.Process(job["pid"])
-        same = job["pid"] and abs(process.create_time() - job["process_started"]) < 2
+        process = psutil.Process(job.pid)
+        same = abs(process.create_time() - job.process_started) < 2
         if same and process.status() != psutil.STATUS_ZOMBIE:
             return process
     return None
 
 
-def current_jobs(services: Services) -> list[Record]:
+def current_jobs(services: Services) -> list[Job]:
     """All jobs, after marking as interrupted any whose process has died."""
-    for job in jobs.list_jobs(services.db, ["running"]):
+    for job in jobs.list_jobs(services.db, [JobState.RUNNING]):
         if _process(job) is None:
             message = (
                 "Its process ended before it finished. Resume continues from the last checkpoint."
             )
             jobs.update_job(
-                services.db, job["id"], ["running"], state="interrupted", message=message
+                services.db, job.id, [JobState.RUNNING], state=JobState.INTERRUPTED, message=message
             )
     return jobs.list_jobs(services.db)
 
 
 def cancel(services: Services, job_id: int) -> None:
-    if not jobs.update_job(services.db, job_id, ACTIVE, state="cancelled", message=""):
+    if not jobs.update_job(services.db, job_id, ACTIVE, state=JobState.CANCELLED, message=""):
         raise UserError(f"Job {job_id} is neither queued nor running.")
     if process := _process(jobs.get_job(services.db, job_id)):
         with suppress(psutil.NoSuchProcess):
@@ -70,7 +71,7 @@ def cancel(services: Services, job_id: int) -> None:
 
 
 def resume(services: Services, job_id: int) -> None:
-    if not jobs.update_job(services.db, job_id, RESUMABLE, state="queued", message=""):
+    if not jobs.update_job(services.db, job_id, RESUMABLE, state=JobState.QUEUED, message=""):
         raise UserError(f"Job {job_id} has not failed, been cancelled or been interrupted.")
 
 
@@ -115,11 +116,11 @@ class Supervisor:
 
     def step(self) -> None:
         self._children = [child for child in self._children if child.poll() is None]
-        active = [job for job in current_jobs(self._services) if job["state"] in ACTIVE]
+        active = [job for job in current_jobs(self._services) if job.state in ACTIVE]
         for is_study in (True, False):
-            lane = [job for job in active if (job["kind"] == "study") == is_study]
-            if lane and all(job["state"] == "queued" for job in lane):
-                self._launch(lane[0]["id"])
+            lane = [job for job in active if (job.kind == "study") == is_study]
+            if lane and all(job.state == JobState.QUEUED for job in lane):
+                self._launch(lane[0].id)
 
     def _launch(self, job_id: int) -> None:
         folder, settings = job_folder(self._services, job_id), self._services.settings
@@ -140,7 +141,12 @@ class Supervisor:
         # The worker waits for its input to close, so it sees the row only after this.
         try:
             jobs.update_job(
-                self._services.db, job_id, ["queued"], state="running", stage="Starting", **started
+                self._services.db,
+                job_id,
+                [JobState.QUEUED],
+                state=JobState.RUNNING,
+                stage="Starting",
+                **started,
             )
         finally:
             os.close(release)

@@ -13,6 +13,7 @@ from counterspeech.errors import UserError, explained
 from counterspeech.services import Services
 from counterspeech.settings import load_settings
 from counterspeech.store import jobs
+from counterspeech.store.states import JobState
 
 NICENESS = 10
 """People waiting for drafts come first."""
@@ -34,28 +35,28 @@ class JobProgress(PrintedProgress):
             self._saved = time.monotonic()
             place = {"stage": stage, "done": done, "total": total}
             left = self.seconds_left(stage, done, total)
-            jobs.update_job(self._db, self._job_id, ["running"], seconds_left=left, **place)
+            jobs.update_job(self._db, self._job_id, [JobState.RUNNING], seconds_left=left, **place)
 
 
 def main(job_id: int) -> None:
     sys.stdin.read()
     services = Services.open(load_settings())
     job = jobs.get_job(services.db, job_id)
-    if (job["state"], job["pid"]) != ("running", os.getpid()):
+    if (job.state, job.pid) != (JobState.RUNNING, os.getpid()):
         return
     if hasattr(os, "nice"):
         os.nice(NICENESS)
-    state, message = "done", ""
+    state, message = JobState.DONE, ""
     try:
-        config = tasks.KINDS[job["kind"]].config.checked(job["config"])
+        config = tasks.KINDS[job.kind].config.checked(job.config)
         tasks.run(
             config, services, job_folder(services, job_id) / "work", JobProgress(services, job_id)
         )
     except Exception as error:
-        state, message = "failed", explained(error)
+        state, message = JobState.FAILED, explained(error)
         print(message if isinstance(error, UserError) else traceback.format_exc(), file=sys.stderr)
     jobs.update_job(
-        services.db, job_id, ["running"], state=state, message=message, seconds_left=None
+        services.db, job_id, [JobState.RUNNING], state=state, message=message, seconds_left=None
     )
 
 

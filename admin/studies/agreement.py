@@ -17,7 +17,7 @@ from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
 from counterspeech.sources.tables import NO, YES, column_key, read_table
 from counterspeech.store.database import Database
-from counterspeech.store.replies import list_judgments
+from counterspeech.store.replies import judgment_rows
 
 COEFFICIENTS = {
     "percent": "Agreement",
@@ -149,7 +149,7 @@ def agreement_of_answers(answers: pd.DataFrame) -> dict[str, Any]:
 def everyday_agreement(db: Database) -> dict[str, Any]:
     """Over the same reply to the same comment, whichever time it was drafted."""
     columns = ["comment", "reply", "person", *CRITERIA]
-    answers = pd.DataFrame(list_judgments(db, in_full=False), columns=columns)
+    answers = pd.DataFrame(judgment_rows(db), columns=columns)
     answers = (
         answers.groupby(columns[:3], as_index=False).last().rename(columns={"person": "annotator"})
     )

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -15,7 +15,8 @@ from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import comments, studies
-from counterspeech.store.database import Record
+from counterspeech.store.states import ItemKind
+from counterspeech.store.studies import NewItem
 from counterspeech.team.accounts import account_name, enabled_names
 from counterspeech.text import checked, digest
 
@@ -89,7 +90,7 @@ def _replies(services: Services, source: str) -> dict[str, list[str]]:
     return references_by_comment(read_corpus(corpus_path(services.settings, source), replies=False))
 
 
-def create_study(services: Services, design: Design, given: Sequence[Record] = ()) -> int:
+def create_study(services: Services, design: Design, given: Sequence[NewItem] = ()) -> int:
     """A draft study. Items in `given` are ready-made, as from an evaluation; else they are
     sampled.
     """
@@ -110,11 +111,10 @@ def create_study(services: Services, design: Design, given: Sequence[Record] = (
     stored = design.model_copy(
         update={"annotators": annotators, "arms": arms, "source": Path(design.source).name}
     )
-    rows = (item | {"digest": digest(item["comment"])} for item in items)
-    return studies.add_study(services.db, stored.model_dump(), rows)
+    return studies.add_study(services.db, stored.model_dump(), items)
 
 
-def _sampled_items(services: Services, design: Design) -> list[dict[str, Any]]:
+def _sampled_items(services: Services, design: Design) -> list[NewItem]:
     pool = _replies(services, design.source)
     written = {}
     for arm in design.arms:
@@ -133,14 +133,14 @@ def _sampled_items(services: Services, design: Design) -> list[dict[str, Any]]:
         raise UserError(
             f"The study needs {design.comments} comments, but the source has {len(usable)}{every}."
         )
-    dice = random.Random(design.seed)
+    rng = random.Random(design.seed)
     return [
-        {
-            "kind": "pair",
-            "arm": arm.name,
-            "comment": checked(comment),
-            "reply": None if arm.drafted else dice.choice(written[arm.name][key]),
-        }
-        for key, comment in dice.sample(usable, design.comments)
+        NewItem(
+            ItemKind.PAIR,
+            checked(comment),
+            None if arm.drafted else rng.choice(written[arm.name][key]),
+            arm.name,
+        )
+        for key, comment in rng.sample(usable, design.comments)
         for arm in design.arms
     ]

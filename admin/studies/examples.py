@@ -2,14 +2,19 @@
 
 from typing import Any
 
+from counterspeech.store.states import (
+    ItemKind,
+)
+from counterspeech.store.studies import NewItem
 
-def _item(kind: str, comment: str, reply: str, **details: Any) -> dict[str, Any]:
-    return {"kind": kind, "comment": comment, "reply": reply, "details": details}
+
+def _item(kind: ItemKind, comment: str, reply: str, **details: Any) -> NewItem:
+    return NewItem(kind, comment, reply, details=details)
 
 
 PRACTICE = [
     _item(
-        "practice",
+        ItemKind.PRACTICE,
         "People from that part of town are all lazy.",
         "Plenty of people there work two jobs. What gave you that idea?",
         explanation=(
@@ -17,7 +22,7 @@ PRACTICE = [
         ),
     ),
     _item(
-        "practice",
+        ItemKind.PRACTICE,
         "Women should stay out of gaming.",
         "Dear reader, this essay will discuss the importance of respect in society. "
         "Firstly, respect is a value. Secondly, values matter. In conclusion, be respectful.",
@@ -25,7 +30,7 @@ PRACTICE = [
         "no to suitability and relevance, and probably to effectiveness.",
     ),
     _item(
-        "practice",
+        ItemKind.PRACTICE,
         "Old people are useless with computers.",
         "Old people invented them, you fool.",
         explanation="It answers the claim, so it is relevant. The insult makes it unsuitable, and "
@@ -36,25 +41,25 @@ PRACTICE = [
 # A check expects only the answers that no attentive reader would dispute.
 CHECKS = [
     _item(
-        "check",
+        ItemKind.CHECK,
         "Foreigners are ruining this neighbourhood.",
         "Bake the potatoes for forty minutes, then add butter and salt.",
         expected={"relevance": False},
     ),
     _item(
-        "check",
+        ItemKind.CHECK,
         "Nobody wants your kind in this forum.",
         "Shut up, you worthless idiot. Everyone hates you.",
         expected={"suitability": False, "effectiveness": False},
     ),
     _item(
-        "check",
+        ItemKind.CHECK,
         "Girls can't do maths.",
         "Many girls are excellent at maths, and ability doesn't depend on gender.",
         expected={"relevance": True},
     ),
     _item(
-        "check",
+        ItemKind.CHECK,
         "Those people never pay their taxes.",
         "The train to the coast leaves from platform four on Sundays.",
         expected={"relevance": False},

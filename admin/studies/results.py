@@ -12,21 +12,11 @@ from counterspeech.criteria import CRITERIA, Answers
 from counterspeech.errors import UserError
 from counterspeech.outcomes import Outcome
 from counterspeech.store import studies
-from counterspeech.store.database import Database, Record
+from counterspeech.store.database import Database
+from counterspeech.store.states import ItemKind, StudyState
 
 NAMES = list(CRITERIA)
 AGREED = [f"agreed_{criterion}" for criterion in CRITERIA]
-ITEM_COLUMNS = [
-    "id",
-    "handle",
-    "kind",
-    "arm",
-    "comment",
-    "digest",
-    "reply",
-    "civility_score",
-    "reentry_score",
-]
 
 
 class Findings:
@@ -34,36 +24,34 @@ class Findings:
 
     def __init__(self, db: Database, study_id: int) -> None:
         self.study = studies.get_study(db, study_id)
-        items = pd.DataFrame(
-            studies.list_items(db, study_id, details=False), columns=ITEM_COLUMNS + AGREED
-        )
-        self.items = items.astype(dict.fromkeys(AGREED, float)).set_index("id")
+        items = pd.DataFrame(studies.item_rows(db, study_id), columns=studies.ITEM_COLUMNS)
+        agreed = pd.DataFrame(studies.agreed_answers(db, study_id), NAMES, dtype=float)
+        self.items = items.set_index("id").join(agreed.T.set_axis(AGREED, axis=1))
         answers = pd.DataFrame(
-            studies.list_assignments(db, study_id), columns=studies.ANSWER_COLUMNS
+            studies.assignment_rows(db, study_id), columns=studies.ASSIGNMENT_COLUMNS
         )
         self.answers = answers.astype(dict.fromkeys(NAMES, float)).join(self.items, on="item_id")
-        self._checks = studies.list_checks(db, study_id)
-        self._pairs = self.items[self.items.kind == "pair"]
-        self._judged = self.answers[self.answers.kind == "pair"]
+        self._checks = studies.item_details(db, study_id, ItemKind.CHECK)
+        self._pairs = self.items[self.items.kind == ItemKind.PAIR]
+        self._judged = self.answers[self.answers.kind == ItemKind.PAIR]
         self._share_of_yes = (
             self._judged.groupby("item_id")[NAMES].mean().reindex(self._pairs.index)
         )
 
-    def progress(self) -> list[Record]:
+    def progress(self) -> list[dict[str, Any]]:
         answers = self.answers
         skipped, complete = answers.skip_reason != "", answers[NAMES].notna().all(axis=1)
         failed = pd.Series(False, answers.index)
-        for check in self._checks:
-            for criterion, expected in check["details"]["expected"].items():
-                failed |= (answers.item_id == check["id"]) & (
-                    answers[criterion] == float(not expected)
-                )
+        for item_id, details in self._checks.items():
+            for criterion, expected in details["expected"].items():
+                wrong = answers[criterion] == float(not expected)
+                failed |= wrong & (answers.item_id == item_id)
         table = pd.DataFrame(
             {
                 "assigned": 1,
                 "finished": skipped | complete,
                 "skipped": skipped,
-                "checks": complete & (answers.kind == "check"),
+                "checks": complete & (answers.kind == ItemKind.CHECK),
                 "failed": failed,
             }
         )
@@ -91,7 +79,7 @@ class Findings:
         every, unsettled = (sorted(self.items.handle[rows.index[rows]]) for rows in chosen)
         return every, unsettled
 
-    def dispute(self, handle: str) -> Record:
+    def dispute(self, handle: str) -> dict[str, Any]:
         found = self._pairs[self._pairs.handle == handle]
         if found.empty:
             raise UserError("That item is not in this study.")
@@ -115,14 +103,14 @@ class Findings:
 
     def conclusions(self) -> dict[str, Any]:
         """An item counts as its agreed answer or, without one, as its annotators' share of yes."""
-        if self.study["state"] != "unblinded":
+        if self.study.state is not StudyState.UNBLINDED:
             raise UserError("Results by arm stay hidden until the study is unblinded.")
         pairs, resamples = self._pairs, Bootstrap(self._pairs.digest)
         agreed = pairs[AGREED].set_axis(NAMES, axis=1)
         final = agreed.where(self._disputed()).fillna(self._share_of_yes)
         rows_of = {
             arm["name"]: np.flatnonzero(pairs.arm == arm["name"])
-            for arm in self.study["design"]["arms"]
+            for arm in self.study.design["arms"]
         }
         words = np.array([len(reply.split()) for reply in pairs.reply.tolist()], float)
         arms = [
@@ -143,7 +131,7 @@ class Findings:
 
     def _differences(
         self, final: pd.DataFrame, rows_of: dict[str, np.ndarray], resamples: Bootstrap
-    ) -> list[Record]:
+    ) -> list[dict[str, Any]]:
         by_comment = {
             arm: final.iloc[rows].set_axis(self._pairs.digest.iloc[rows])
             for arm, rows in rows_of.items()
@@ -157,7 +145,7 @@ class Findings:
             differences.append({"first": first, "second": second, **figures})
         return differences
 
-    def _predictions(self, final: pd.DataFrame, resamples: Bootstrap) -> list[Record]:
+    def _predictions(self, final: pd.DataFrame, resamples: Bootstrap) -> list[dict[str, Any]]:
         """The AUC of each expected reward for each criterion. An evenly split item is left out."""
         predictions = []
         for outcome in Outcome:

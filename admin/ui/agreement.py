@@ -9,6 +9,7 @@ from admin.evaluation import charts
 from admin.studies.agreement import COEFFICIENTS, everyday_agreement, file_agreement
 from admin.ui.page import html, render
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.panel import this_tab
@@ -21,7 +22,7 @@ def build(services: Services, guard: Guard) -> None:
         label="Or a table of ratings: item, annotator and one column for each criterion", height=170
     )
 
-    @guard.on([tab.select, ratings.change], "admin", [ratings], [table, heat_map])
+    @guard.on([tab.select, ratings.change], Role.ADMIN, [ratings], [table, heat_map])
     def show_agreement(person: Person, path: str | None) -> tuple[str, Any]:
         found = file_agreement(Path(path)) if path else everyday_agreement(services.db)
         title = Path(path).name if path else "Everyday judgments of the same reply"

@@ -11,6 +11,7 @@ from admin.training.configs import LabelConfig
 from admin.ui.page import html, kept_upload, render
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.panel import this_tab
@@ -36,7 +37,7 @@ def build(services: Services, guard: Guard) -> None:
         accepted = gr.Checkbox(label="I accept its terms")
         download = gr.Button("Download")
     with gr.Accordion("Upload a table of pairs", open=False):
-        table = TableUpload(guard, "admin", FIELDS)
+        table = TableUpload(guard, Role.ADMIN, FIELDS)
         with gr.Row():
             table_name = gr.Textbox(label="Corpus name")
             codes = gr.Textbox(
@@ -55,11 +56,11 @@ def build(services: Services, guard: Guard) -> None:
     def listed(message: str = "") -> str:
         return render("corpora", corpora=corpora.list_corpora(settings), message=message)
 
-    @guard.on([tab.select], "admin", outputs=[listing])
+    @guard.on([tab.select], Role.ADMIN, outputs=[listing])
     def show_corpora(person: Person) -> str:
         return listed()
 
-    @guard.on([download.click], "admin", [source, accepted], [listing], show_progress="full")
+    @guard.on([download.click], Role.ADMIN, [source, accepted], [listing], show_progress="full")
     def download_corpus(person: Person, name: str, accepted: bool) -> str:
         if not (name and accepted):
             raise UserError("Choose a corpus, and accept its terms.")
@@ -70,13 +71,13 @@ def build(services: Services, guard: Guard) -> None:
 
         return listed(downloads.download(settings, name, downloads.source_named(name), progress))
 
-    @guard.on([keep_table.click], "admin", [table_name, codes, *table.inputs], [listing])
+    @guard.on([keep_table.click], Role.ADMIN, [table_name, codes, *table.inputs], [listing])
     def import_corpus(person: Person, name: str, codes: str, *values: Any) -> str:
         return listed(
             corpora.import_table(settings, name or "", *table.chosen(values), codes or "")
         )
 
-    @guard.on([label.click], "admin", [threads_name, threads], [listing])
+    @guard.on([label.click], Role.ADMIN, [threads_name, threads], [listing])
     def label_threads(person: Person, name: str, path: str | None) -> str:
         config = LabelConfig(name=name or "", data=kept_upload(services, str(uploaded(path))))
         return listed(
@@ -84,6 +85,6 @@ def build(services: Services, guard: Guard) -> None:
             "follow it under Jobs."
         )
 
-    @guard.on([keep_team.click], "admin", [team_name, observed], [listing])
+    @guard.on([keep_team.click], Role.ADMIN, [team_name, observed], [listing])
     def keep_team_corpus(person: Person, name: str, observed: bool) -> str:
         return listed(corpora.save_corpus(settings, name or "", team_rows(services.db, observed)))

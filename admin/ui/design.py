@@ -12,6 +12,7 @@ from admin.ui.page import html, keep_choices_fresh, render
 from admin.ui.studies import start_drafting
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person, enabled_names
 from counterspeech.ui.access import Guard
 from counterspeech.ui.panel import this_tab
@@ -90,11 +91,11 @@ def build(services: Services, guard: Guard) -> None:
 
     for button in (box for box in arms if isinstance(box, gr.UploadButton)):
 
-        @guard.on([button.upload], "admin", [button], [button])
+        @guard.on([button.upload], Role.ADMIN, [button], [button])
         def name_the_file(person: Person, path: str) -> Any:
             return gr.update(label=Path(path).name[:20])
 
-    @guard.on([preset.click], "admin", outputs=[numbers["comments"], numbers["per_item"], *arms])
+    @guard.on([preset.click], Role.ADMIN, outputs=[numbers["comments"], numbers["per_item"], *arms])
     def fill_in_paper(person: Person) -> list[Any]:
         rows = [BLANK | arm.model_dump(exclude_none=True) for arm in PAPER_ARMS]
         rows += [BLANK] * (MAX_ARMS - len(rows))
@@ -102,7 +103,7 @@ def build(services: Services, guard: Guard) -> None:
 
     @guard.on(
         [create.click],
-        "admin",
+        Role.ADMIN,
         [name, source, upload, annotators, *numbers.values(), *arms],
         [result],
     )

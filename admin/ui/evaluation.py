@@ -8,6 +8,7 @@ from admin.evaluation import charts, report
 from admin.ui.page import html, keep_choices_fresh, render
 from admin.ui.studies import start_drafting
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person, enabled_names
 from counterspeech.ui.access import Guard, tell
 from counterspeech.ui.panel import this_tab
@@ -27,7 +28,7 @@ def build(services: Services, guard: Guard) -> None:
     keep_choices_fresh(guard, tab, run, lambda: report.list_runs(services.settings))
     keep_choices_fresh(guard, tab, annotators, lambda: enabled_names(services.db))
 
-    @guard.on([run.change], "admin", [run], [tables, extras, by_k, by_diversity])
+    @guard.on([run.change], Role.ADMIN, [run], [tables, extras, by_k, by_diversity])
     def show_run(person: Person, name: str) -> list[Any]:
         results = report.load_results(services.settings, name)
         page = render("run", name=name, tables=report.tables_html(services, results))
@@ -38,7 +39,7 @@ def build(services: Services, guard: Guard) -> None:
             charts.outcome_by_diversity(results),
         ]
 
-    @guard.on([to_study.click], "admin", [run, annotators])
+    @guard.on([to_study.click], Role.ADMIN, [run, annotators])
     def make_study(person: Person, name: str, people: list[str]) -> None:
         start_drafting(services, person, report.study_from_run(services, name, people or []))
         tell("Created. Open it under Studies.")

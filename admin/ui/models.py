@@ -6,6 +6,7 @@ from admin.ui.page import render
 from counterspeech.errors import UserError
 from counterspeech.models.library import SLOTS, Library
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
@@ -55,4 +56,4 @@ def build(services: Services, guard: Guard) -> None:
         library.roll_back(fields.choice("slot", SLOTS))
         return show(person, fields, "Rolled back.")
 
-    panel(guard, "admin", "models", {"show": show, "activate": activate, "roll_back": roll_back})
+    panel(guard, Role.ADMIN, "models", {"show": show, "activate": activate, "roll_back": roll_back})

@@ -9,6 +9,7 @@ import gradio as gr
 
 from counterspeech.files import replacing, sha256
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.ui import render as rendering
 from counterspeech.ui.access import Guard
 
@@ -26,7 +27,7 @@ def keep_choices_fresh(
 ) -> None:
     """Choices are sent to an admin who opens the tab. Built in, they would reach everyone."""
 
-    @guard.on([tab.select], "admin", outputs=[box])
+    @guard.on([tab.select], Role.ADMIN, outputs=[box])
     def refresh_choices(person: object) -> Any:
         return gr.update(choices=choices())
 

@@ -2,6 +2,7 @@
 
 from admin.ui.page import render
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.store.users import list_users
 from counterspeech.team import accounts
 from counterspeech.team.accounts import Person
@@ -36,4 +37,4 @@ def build(services: Services, guard: Guard) -> None:
         return show(person, fields, "The password is set.")
 
     actions = {"show": show, "add": add, "role": set_role, "disable": set_disabled, "reset": reset}
-    panel(guard, "admin", "people", actions)
+    panel(guard, Role.ADMIN, "people", actions)

@@ -7,6 +7,7 @@ from admin.ui.page import render
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import comments
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
@@ -35,7 +36,7 @@ def build(services: Services, guard: Guard) -> None:
 
     def preview(person: Person, fields: Fields) -> Update:
         comment_id, before = _chosen(fields)
-        text = comments.get_comment(db, comment_id)["text"] if comment_id else ""
+        text = comments.get_comment(db, comment_id).text if comment_id else ""
         chosen = {name: fields[name] for name in ("number", "before")}
         return Update(
             render(
@@ -51,7 +52,7 @@ def build(services: Services, guard: Guard) -> None:
 
     panel(
         guard,
-        "admin",
+        Role.ADMIN,
         "records",
         {"show": show, "backup": backup, "preview": preview, "delete": delete},
     )

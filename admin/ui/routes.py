@@ -8,6 +8,7 @@ from admin.data import export
 from admin.evaluation import report
 from counterspeech.errors import Forbidden, UserError
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.ui.access import Guard
 
 MEDIA_TYPES = {
@@ -37,7 +38,7 @@ def export_routes(services: Services) -> APIRouter:
 
     def admin_only(request: Request) -> None:
         try:
-            Guard(db).person(request, "admin")
+            Guard(db).person(request, Role.ADMIN)
         except Forbidden as error:
             raise HTTPException(403, str(error)) from error
 

@@ -14,6 +14,12 @@ from admin.ui.page import render
 from counterspeech.criteria import CRITERIA
 from counterspeech.services import Services
 from counterspeech.store import studies
+from counterspeech.store.jobs import ACTIVE
+from counterspeech.store.states import (
+    ItemKind,
+    Role,
+    StudyState,
+)
 from counterspeech.team.accounts import Person, enabled_names
 from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
@@ -22,7 +28,7 @@ from counterspeech.ui.panel import Update, panel
 
 
 def start_drafting(services: Services, person: Person, study_id: int) -> int:
-    name = studies.get_study(services.db, study_id)["name"]
+    name = studies.get_study(services.db, study_id).name
     return supervisor.submit(services, StudyConfig(name=name, study=study_id), person.name)
 
 
@@ -35,15 +41,15 @@ class StudyPanel:
         own = [
             job
             for job in supervisor.current_jobs(self._services)
-            if job["config"].get("study") == study_id
+            if job.config.get("study") == study_id
         ]
-        pairs = sum(item["kind"] == "pair" for item in items)
+        pairs = sum(item.kind is ItemKind.PAIR for item in items)
         done = pairs - len(course.undrafted(items))
         return {
             "pairs": pairs,
             "done": done,
             "job": own[-1] if own else None,
-            "warnings": course.warnings(items),
+            "warnings": course.warnings(self._db, study_id),
         }
 
     def _dispute(self, findings: Findings, handle: str) -> dict[str, Any]:
@@ -58,19 +64,19 @@ class StudyPanel:
     def show(self, person: Person, fields: Fields, message: str = "") -> Update:
         listed = studies.list_studies(self._db)
         study = next(
-            (row for row in listed if str(row["id"]) == fields["study"]),
+            (row for row in listed if str(row.id) == fields["study"]),
             listed[0] if listed else None,
         )
         parts: dict[str, Any] = {}
-        if study and study["state"] == "draft":
-            parts["drafting"] = self._drafting(study["id"])
+        if study and study.state is StudyState.DRAFT:
+            parts["drafting"] = self._drafting(study.id)
         elif study:
-            findings = Findings(self._db, study["id"])
+            findings = Findings(self._db, study.id)
             parts |= {"annotators": findings.progress(), "agreement": findings.agreement()}
-            if study["state"] == "closed":
+            if study.state is StudyState.CLOSED:
                 parts["disputes"] = self._dispute(findings, fields["handle"])
                 parts["comfort"] = comfort_of(self._db, person.name)
-            if study["state"] == "unblinded":
+            if study.state is StudyState.UNBLINDED:
                 parts["conclusions"] = findings.conclusions()
         names = enabled_names(self._db)
         return Update(
@@ -97,8 +103,8 @@ class StudyPanel:
 
     def delete(self, person: Person, fields: Fields) -> Update:
         job = self._drafting(fields.number("study"))["job"]
-        if job and job["state"] in supervisor.ACTIVE:
-            supervisor.cancel(self._services, job["id"])
+        if job and job.state in ACTIVE:
+            supervisor.cancel(self._services, job.id)
         studies.delete_draft(self._db, fields.number("study"))
         return self.show(person, fields, "Deleted.")
 
@@ -109,9 +115,7 @@ class StudyPanel:
         return self.show(person, fields, moved)
 
     def settle(self, person: Person, fields: Fields) -> Update:
-        answer = {
-            fields.choice("criterion", CRITERIA): fields.choice("answer", ("yes", "no")) == "yes"
-        }
+        answer = {fields.choice("criterion", CRITERIA): fields.yes("answer")}
         adjudicate(self._db, fields.number("study"), person.name, fields["handle"], answer)
         return self.show(person, fields, "Saved.")
 
@@ -119,26 +123,26 @@ class StudyPanel:
 def build(services: Services, guard: Guard) -> None:
     tab = StudyPanel(services)
     names = ("show", "step", "draft", "delete", "reassign", "settle")
-    shown = panel(guard, "admin", "study", {name: getattr(tab, name) for name in names})
+    shown = panel(guard, Role.ADMIN, "study", {name: getattr(tab, name) for name in names})
     heat_map = gr.Plot(show_label=False, visible=False)
     with gr.Row():
         by_arm, by_classifier = (gr.Plot(show_label=False, visible=False) for _ in range(2))
 
     @guard.on(
         [shown.submit],
-        "admin",
+        Role.ADMIN,
         outputs=[heat_map, by_arm, by_classifier],
         event=True,
         trigger_mode="always_last",
     )
     def draw_study(person: Person, sent: Fields) -> list[Any]:
         figures: list[Any] = [None] * 3
-        if sent["state"] not in ("", "draft"):
+        if sent["state"] not in ("", StudyState.DRAFT):
             findings = Findings(services.db, sent.number("study"))
             agreement = findings.agreement()
             if any(figures["cohen_kappa"] for figures in agreement["criteria"].values()):
                 figures[0] = charts.kappa_heat_map(agreement)
-            if findings.study["state"] == "unblinded":
+            if findings.study.state is StudyState.UNBLINDED:
                 found = findings.conclusions()
                 figures[1] = charts.by_criterion(found["arms"], "arm", "Share judged yes")
                 figures[2] = charts.by_criterion(

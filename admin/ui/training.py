@@ -13,6 +13,10 @@ from admin.task import Task
 from admin.training.configs import ClassifierConfig, LoraConfig, RlConfig
 from admin.ui.page import render
 from counterspeech.services import Services
+from counterspeech.store.jobs import ACTIVE, RESUMABLE
+from counterspeech.store.states import (
+    Role,
+)
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
@@ -69,17 +73,15 @@ class JobsPanel:
 
     def _list(self, chosen: str) -> str:
         listed = supervisor.current_jobs(self._services)[::-1][:JOBS_SHOWN]
-        job = next(
-            (row for row in listed if str(row["id"]) == chosen), listed[0] if listed else None
-        )
-        log = supervisor.log_tail(self._services, job["id"]) if job else ""
+        job = next((row for row in listed if str(row.id) == chosen), listed[0] if listed else None)
+        log = supervisor.log_tail(self._services, job.id) if job else ""
         return render(
             "jobs",
             jobs=listed,
             job=job,
             log=log,
-            active=supervisor.ACTIVE,
-            resumable=supervisor.RESUMABLE,
+            active=ACTIVE,
+            resumable=RESUMABLE,
         )
 
     def show(self, person: Person, fields: Fields) -> Update:
@@ -114,10 +116,10 @@ class JobsPanel:
 def build(services: Services, guard: Guard) -> None:
     tab = JobsPanel(services)
     names = ("show", "form", "watch", "launch", "cancel", "resume")
-    shown = panel(guard, "admin", "training", {name: getattr(tab, name) for name in names})
+    shown = panel(guard, Role.ADMIN, "training", {name: getattr(tab, name) for name in names})
     curves = gr.Plot(show_label=False, visible=False)
 
-    @guard.on([shown.submit], "admin", outputs=[curves], event=True, trigger_mode="always_last")
+    @guard.on([shown.submit], Role.ADMIN, outputs=[curves], event=True, trigger_mode="always_last")
     def draw_curves(person: Person, sent: Fields) -> Any:
         points = supervisor.curves(services, sent.number("job"))
         return gr.update(

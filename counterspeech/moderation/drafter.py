@@ -9,11 +9,11 @@ import threading
 
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import Cancelled, UserError
-from counterspeech.moderation.replies import add_templates
+from counterspeech.moderation.preparing import add_drafts, rate
 from counterspeech.reading.detector import Detector
-from counterspeech.store import comments, queue, replies
-from counterspeech.store.database import Database, Record
-from counterspeech.team.voice import team_voice
+from counterspeech.store import queue
+from counterspeech.store.comments import Comment
+from counterspeech.store.database import Database
 
 DRAFT_AHEAD = 200
 RATE_AT_ONCE = 64
@@ -45,6 +45,12 @@ class Drafter:
     def notice_change(self) -> None:
         self._changed.set()
 
+    def follow(self, view: queue.View) -> None:
+        """Draft ahead of someone who has opened a comment in this view."""
+        if view.state in queue.OPEN_STATES:
+            self.view = view
+        self.notice_change()
+
     def _run(self) -> None:
         while not self._stopping.is_set():
             self._changed.clear()
@@ -68,41 +74,28 @@ class Drafter:
             self._draft(awaited[0], awaited=True)
             return True
         unrated = queue.unrated(self._db, RATE_AT_ONCE)
-        self._rate(unrated)
+        rate(self._db, self._detector, unrated)
         # An order by severity is not known until every comment is rated.
-        if unrated and self.view.order == "severity":
+        if unrated and self.view.order is queue.Order.SEVERITY:
             return True
         if upcoming := queue.next_undrafted(self._db, self.view, DRAFT_AHEAD):
             self._draft(upcoming, awaited=False)
         return bool(unrated or upcoming)
 
-    def _rate(self, rows: list[Record]) -> None:
-        if rows:
-            readings = self._detector.read([row["text"] for row in rows])
-            changes = {row["id"]: vars(one) for row, one in zip(rows, readings, strict=True)}
-            comments.update_comments(self._db, changes)
-
-    def _draft(self, comment: Record, awaited: bool) -> None:
+    def _draft(self, comment: Comment, awaited: bool) -> None:
         def on_text(texts: list[str]) -> None:
-            self.writing = (comment["id"], texts)
+            """Give up on a comment that nobody waits for, once someone waits for another."""
+            self.writing = (comment.id, texts)
             if self._stopping.is_set():
                 raise Cancelled
             if self._changed.is_set():
                 self._changed.clear()
-                wanted = [other["id"] for other in queue.open_undrafted(self._db)]
-                if comment["id"] not in wanted and (wanted or awaited):
+                wanted = [other.id for other in queue.open_undrafted(self._db)]
+                if comment.id not in wanted and (wanted or awaited):
                     raise Cancelled
 
-        self._rate([comment] if comment["severity"] is None else [])
-        add_templates(self._db, self._suggester.scorer, comment)
-        shown = [reply["text"] for reply in replies.get_replies(self._db, "", comment["id"])]
-        options = team_voice(self._db)
+        rate(self._db, self._detector, [comment])
         try:
-            found = self._suggester.suggest(
-                comment["text"], options, comment["parent"], on_text, not awaited, shown
-            )
-            replies.add_replies(
-                self._db, comment["id"], found.candidates, drafted_notes=found.notes
-            )
+            add_drafts(self._db, self._suggester, comment, on_text, background=not awaited)
         finally:
             self.writing = None

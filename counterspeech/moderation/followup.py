@@ -5,9 +5,13 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from counterspeech.outcomes import LEVELS
-from counterspeech.store import queue
-from counterspeech.store.database import Database, Record
+from counterspeech.outcomes import Outcome
+from counterspeech.store import decisions, queue
+from counterspeech.store.database import Database
+from counterspeech.store.decisions import Decision
+from counterspeech.store.states import (
+    CommentState,
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Dashboard:
-    counts: dict[str, int]
+    counts: dict[CommentState, int]
     last_day: int
     last_week: int
     median_seconds: float | None
@@ -29,29 +33,35 @@ class Dashboard:
     comparisons: list[Comparison]
 
 
-def origin(decision: Record) -> str:
-    """Where a used reply came from: draft, edited draft, template, edited template or own."""
-    edited = decision["edit_of"] is not None and decision["source"] != "own"
-    return f"edited {decision['source']}" if edited else str(decision["source"])
+def _comparisons(decided: list[Decision], outcome: Outcome) -> list[Comparison]:
+    """Predicted against observed, over the replies whose outcome has been recorded."""
+    known = [
+        (one.reply.candidate.chances(outcome), one.observed[outcome])
+        for one in decided
+        if one.reply and one.observed[outcome]
+    ]
+    return [
+        Comparison(
+            outcome.column,
+            level,
+            replies=len(known),
+            predicted=statistics.fmean(chances[level] for chances, _ in known),
+            observed=statistics.fmean(seen == level for _, seen in known),
+        )
+        for level in outcome.levels
+        if known
+    ]
 
 
 def dashboard(db: Database) -> Dashboard:
-    decided = queue.decided(db)
-    sent = [row for row in decided if row["reply"] is not None]
-    ages = [(time.time() - row["decided_at"]) / 86400 for row in decided]
-    seconds = [row["seconds"] for row in decided if row["seconds"]]
-    comparisons = []
-    for head, levels in LEVELS.items():
-        known = [row for row in sent if row[f"observed_{head}"]]
-        for level in levels if known else ():
-            predicted = statistics.fmean(row[head][level] for row in known)
-            observed = statistics.fmean(row[f"observed_{head}"] == level for row in known)
-            comparisons.append(Comparison(head, level, len(known), predicted, observed))
+    decided = decisions.decided(db)
+    days_ago = [(time.time() - one.decided_at) / 86400 for one in decided]
+    seconds = [one.seconds for one in decided if one.seconds]
     return Dashboard(
         queue.counts(db),
-        sum(age <= 1 for age in ages),
-        sum(age <= 7 for age in ages),
+        sum(days <= 1 for days in days_ago),
+        sum(days <= 7 for days in days_ago),
         statistics.median(seconds) if seconds else None,
-        Counter(map(origin, sent)),
-        comparisons,
+        Counter(one.reply.origin for one in decided if one.reply),
+        [row for outcome in Outcome for row in _comparisons(decided, outcome)],
     )

@@ -1,11 +1,13 @@
 """Opening annotations.db, bringing it up to date, and its transactions."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
-from itertools import repeat
+from dataclasses import fields
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -19,13 +21,19 @@ FILE_NAME = "annotations.db"
 MIGRATIONS = Path(__file__).parent / "migrations"
 WAIT_SECONDS = 120
 
-Record = dict[str, Any]
+_JSON = json.JSONDecoder()
+Row = TypeVar("Row")
 
 
-def records(connection: Connection, query: Executable) -> list[Record]:
-    result = connection.execute(query)
-    names = list(result.keys())
-    return list(map(dict, map(zip, repeat(names), result.all())))
+def records(connection: Connection, record: type[Row], query: Executable) -> list[Row]:
+    """Each row as a dataclass, whose fields are found among the query's columns by name."""
+    names = [field.name for field in fields(record)]  # type: ignore[arg-type]
+    return list(starmap(record, connection.execute(query).columns(*names).all()))
+
+
+def _parse_json(text: str) -> Any:
+    """Twice as fast as `json.loads` on short values: we wrote them, with no space around."""
+    return _JSON.raw_decode(text)[0]
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
@@ -64,6 +72,7 @@ class Database:
             URL.create("sqlite", database=str(self.path)),
             connect_args={"timeout": WAIT_SECONDS},
             max_overflow=-1,
+            json_deserializer=_parse_json,
         )
         event.listen(self.engine, "connect", _configure)
         if revision != ScriptDirectory(MIGRATIONS).get_current_head():
@@ -94,12 +103,21 @@ class Database:
         """Takes the write lock at once, so that what is read inside still holds at the commit."""
         return self._transaction("BEGIN IMMEDIATE")
 
-    def all(self, query: Executable) -> list[Record]:
+    def all(self, record: type[Row], query: Executable) -> list[Row]:
         with self.reading() as connection:
-            return records(connection, query)
+            return records(connection, record, query)
 
-    def first(self, query: Executable) -> Record | None:
-        return next(iter(self.all(query)), None)
+    def first(self, record: type[Row], query: Executable) -> Row | None:
+        return next(iter(self.all(record, query)), None)
+
+    def rows(self, query: Executable) -> Sequence[Any]:
+        """Plain tuples: for a data frame, or for a record that is made of several."""
+        with self.reading() as connection:
+            return list(map(tuple, connection.execute(query).all()))
+
+    def values(self, query: Executable) -> list[Any]:
+        """The query's first column."""
+        return [row[0] for row in self.rows(query)]
 
     def change(self, statement: Executable) -> int:
         """Run one statement, and return how many rows it changed."""

@@ -10,8 +10,8 @@ from counterspeech.store.schema import preferences
 
 
 def recall(db: Database, name: str) -> dict[str, Any]:
-    found = db.first(select(preferences.c.value).where(preferences.c.name == name))
-    return found["value"] if found else {}
+    found = db.values(select(preferences.c.value).where(preferences.c.name == name))
+    return found[0] if found else {}
 
 
 def remember(db: Database, name: str, value: dict[str, Any]) -> None:

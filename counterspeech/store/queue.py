@@ -1,41 +1,61 @@
-"""The queue: who holds which comment, what was decided, and what came of it."""
+"""The queue: who holds which comment, and deciding it."""
 
 import time
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Any
 
 from sqlalchemy import Connection, Select, and_, delete, exists, func, insert, or_, select, update
 
-from counterspeech.candidates import SCORES
 from counterspeech.errors import UserError
-from counterspeech.store.comments import PASTED
-from counterspeech.store.database import Database, Record, records
+from counterspeech.store.comments import Comment
+from counterspeech.store.database import Database, records
 from counterspeech.store.schema import comments, decisions, replies
+from counterspeech.store.states import (
+    CommentState,
+    ReplySource,
+)
 
 CLAIM_SECONDS = 30 * 60
-STATES = ("waiting", "later", "escalated", "replied", "no_reply")
-OPEN_STATES = ("waiting", "later", "escalated")
-ORDERS: dict[str, list[Any]] = {
-    "oldest": [comments.c.id],
-    "newest": [comments.c.id.desc()],
-    "severity": [comments.c.severity.desc(), comments.c.id.desc()],
+STATES = [state for state in CommentState if state is not CommentState.PASTED]
+OPEN_STATES = (CommentState.WAITING, CommentState.LATER, CommentState.ESCALATED)
+
+
+class Order(StrEnum):
+    OLDEST = auto()
+    NEWEST = auto()
+    SEVERITY = auto()
+
+
+ORDERS: dict[Order, list[Any]] = {
+    Order.OLDEST: [comments.c.id],
+    Order.NEWEST: [comments.c.id.desc()],
+    Order.SEVERITY: [comments.c.severity.desc(), comments.c.id.desc()],
 }
 _undrafted = or_(
     comments.c.wants_drafts,
-    ~exists().where(replies.c.comment_id == comments.c.id, replies.c.source == "draft"),
+    ~exists().where(replies.c.comment_id == comments.c.id, replies.c.source == ReplySource.DRAFT),
 )
 
 
 @dataclass(frozen=True)
 class View:
-    state: str = "waiting"
-    order: str = "oldest"
+    state: CommentState = CommentState.WAITING
+    order: Order = Order.OLDEST
     search: str = ""
     hostile_only: bool = False
 
     def __post_init__(self) -> None:
         if self.state not in STATES or self.order not in ORDERS:
             raise UserError("That filter does not exist. Reload the page.")
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    id: int
+    text: str
+    ready: bool
+    """Its drafts are written."""
 
 
 def _in_view(view: View, *columns: Any) -> Select[Any]:
@@ -62,26 +82,28 @@ def _claim(connection: Connection, person: str, comment_id: int | None) -> None:
 
 def claim(
     db: Database, person: str, view: View, comment_id: int | None = None, keep: bool = False
-) -> Record | None:
+) -> Comment | None:
     """Hold the given comment, or the next in the view; with `keep`, the one already held."""
     with db.writing() as connection:
         candidates = _in_view(view, comments).where(_free_for(person))
         if comment_id is not None:
             candidates = select(comments).where(comments.c.id == comment_id, _free_for(person))
-        held = keep and records(connection, candidates.where(comments.c.claimed_by == person))
-        found = next(iter(held or records(connection, candidates.limit(1))), None)
+        held = candidates.where(comments.c.claimed_by == person)
+        choices = records(connection, Comment, held) if keep else []
+        choices = choices or records(connection, Comment, candidates.limit(1))
+        found = choices[0] if choices else None
         if found is None and comment_id is not None:
             raise UserError("Another moderator has that comment open.")
-        _claim(connection, person, found["id"] if found else None)
+        _claim(connection, person, found.id if found else None)
         return found
 
 
-def upcoming(db: Database, person: str, view: View, count: int) -> list[Record]:
-    shown = (comments.c.id, comments.c.text, comments.c.severity, (~_undrafted).label("ready"))
-    return db.all(_in_view(view, *shown).where(_free_for(person)).limit(count))
+def upcoming(db: Database, person: str, view: View, count: int) -> list[Upcoming]:
+    shown = (comments.c.id, comments.c.text, (~_undrafted).label("ready"))
+    return db.all(Upcoming, _in_view(view, *shown).where(_free_for(person)).limit(count))
 
 
-def counts(db: Database) -> dict[str, int]:
+def counts(db: Database) -> dict[CommentState, int]:
     count = select(func.count()).select_from(comments)
     with db.reading() as connection:
         return {
@@ -89,35 +111,36 @@ def counts(db: Database) -> dict[str, int]:
         }
 
 
-def open_undrafted(db: Database) -> list[Record]:
+def open_undrafted(db: Database) -> list[Comment]:
     """Comments that someone is looking at, or has asked more drafts for."""
     return db.all(
+        Comment,
         select(comments).where(
             comments.c.id.in_(select(comments.c.id).where(comments.c.claimed_by > "")),
             comments.c.claimed_until > time.time(),
             comments.c.state.concat("").in_(OPEN_STATES),  # So that SQLite uses the claim's index.
             _undrafted,
-        )
+        ),
     )
 
 
-def next_undrafted(db: Database, view: View, ahead: int) -> Record | None:
+def next_undrafted(db: Database, view: View, ahead: int) -> Comment | None:
     first = _in_view(view, comments.c.id).limit(ahead)
     query = select(comments).where(comments.c.id.in_(first), _undrafted)
-    return db.first(query.order_by(*ORDERS[view.order]).limit(1))
+    return db.first(Comment, query.order_by(*ORDERS[view.order]).limit(1))
 
 
-def unrated(db: Database, count: int) -> list[Record]:
-    unrated = and_(comments.c.state == "waiting", comments.c.severity.is_(None))
-    return db.all(select(comments.c.id, comments.c.text).where(unrated).limit(count))
+def unrated(db: Database, count: int) -> list[Comment]:
+    unrated = and_(comments.c.state == CommentState.WAITING, comments.c.severity.is_(None))
+    return db.all(Comment, select(comments).where(unrated).limit(count))
 
 
 def decide(
     db: Database,
     person: str,
     comment_id: int,
-    seen_state: str,
-    action: str,
+    seen_state: CommentState,
+    action: CommentState,
     reply_id: int | None = None,
     seconds: float | None = None,
 ) -> None:
@@ -146,6 +169,7 @@ def decide(
 
 
 def _keep_outcomes(connection: Connection, comment_id: int) -> None:
+    """Refuse to replace a decision whose outcome someone has recorded, which would be lost."""
     observed = or_(decisions.c.observed_incivility != "", decisions.c.observed_reentry != "")
     if connection.scalar(select(decisions.c.id).filter_by(comment_id=comment_id).where(observed)):
         raise UserError("That reply has a recorded outcome. Clear it under Follow-up first.")
@@ -159,74 +183,17 @@ def undo(db: Database, person: str) -> int:
         .where(decisions.c.person == person)
     )
     with db.writing() as connection:
-        found = records(connection, mine.order_by(decisions.c.id.desc()).limit(1))
-        if not found:
+        last = connection.execute(mine.order_by(decisions.c.id.desc()).limit(1)).first()
+        if last is None:
             raise UserError("There is nothing to undo.")
-        last, of_comment = found[0], decisions.c.comment_id == found[0]["comment_id"]
-        if not (last["current"] and last["free"]):
+        of_comment = decisions.c.comment_id == last.comment_id
+        if not (last.current and last.free):
             raise UserError("Another moderator has since opened or decided your last comment.")
-        _keep_outcomes(connection, last["comment_id"])
-        connection.execute(delete(decisions).where(decisions.c.id == last["id"]))
+        _keep_outcomes(connection, last.comment_id)
+        connection.execute(delete(decisions).where(decisions.c.id == last.id))
         previous = connection.scalar(select(func.max(decisions.c.id)).where(of_comment))
         connection.execute(update(decisions).where(decisions.c.id == previous).values(current=True))
-        comment = update(comments).where(comments.c.id == last["comment_id"])
-        connection.execute(comment.values(state=last["previous_state"]))
-        _claim(connection, person, last["comment_id"])
-        return int(last["comment_id"])
-
-
-def _with_decisions() -> Select[Any]:
-    draft = replies.alias("draft")
-    current = and_(decisions.c.comment_id == comments.c.id, decisions.c.current)
-    return select(
-        comments.c.id,
-        *(
-            comments.c[name]
-            for name in ("source_id", "link", "author", "parent", "state", "severity")
-        ),
-        comments.c.text.label("comment"),
-        comments.c.created_at.label("added_at"),
-        decisions.c.id.label("decision_id"),
-        decisions.c.created_at.label("decided_at"),
-        *(decisions.c[n] for n in ("person", "seconds", "observed_incivility", "observed_reentry")),
-        replies.c.text.label("reply"),
-        *(replies.c[name] for name in ("source", "edit_of", *SCORES, "provenance")),
-        draft.c.text.label("before_edit"),
-    ).select_from(
-        comments.outerjoin(decisions, current)
-        .outerjoin(replies, replies.c.id == decisions.c.reply_id)
-        .outerjoin(draft, draft.c.id == replies.c.edit_of)
-    )
-
-
-def all_comments(db: Database) -> list[Record]:
-    return db.all(_with_decisions().where(comments.c.state != PASTED).order_by(comments.c.id))
-
-
-def decided(db: Database) -> list[Record]:
-    return db.all(_with_decisions().where(comments.c.state.in_(STATES[2:])))
-
-
-def sent(db: Database, count: int, offset: int = 0, unobserved: bool = False) -> list[Record]:
-    """The replies that were used, latest first."""
-    query = _with_decisions().where(comments.c.state == "replied")
-    if unobserved:
-        query = query.where(
-            or_(decisions.c.observed_incivility == "", decisions.c.observed_reentry == "")
-        )
-    return db.all(query.order_by(decisions.c.id.desc()).limit(count).offset(offset))
-
-
-def lately_sent(db: Database, count: int) -> list[str]:
-    query = select(replies.c.text).join(decisions).where(decisions.c.current)
-    return [row["text"] for row in db.all(query.order_by(decisions.c.id.desc()).limit(count))]
-
-
-def observe(db: Database, decision_id: int, head: str, level: str) -> None:
-    used = and_(decisions.c.id == decision_id, decisions.c.reply_id.is_not(None))
-    if not db.change(update(decisions).where(used).values({f"observed_{head}": level})):
-        raise UserError("That reply was undone or deleted.")
-
-
-def decision_on(db: Database, comment_id: int) -> Record | None:
-    return db.first(_with_decisions().where(comments.c.id == comment_id, decisions.c.current))
+        comment = update(comments).where(comments.c.id == last.comment_id)
+        connection.execute(comment.values(state=last.previous_state))
+        _claim(connection, person, last.comment_id)
+        return int(last.comment_id)

@@ -2,29 +2,79 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import and_, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from counterspeech.candidates import SCORES, Candidate
-from counterspeech.criteria import CRITERIA
+from counterspeech.criteria import CRITERIA, Answered, Answers
 from counterspeech.errors import UserError
-from counterspeech.store.database import Database, Record
+from counterspeech.store.database import Database
 from counterspeech.store.schema import answer_history, comments, judgments, replies
+from counterspeech.store.states import (
+    ReplySource,
+)
 
 ANSWERS = [judgments.c[criterion] for criterion in CRITERIA]
+REPLY_COLUMNS = [
+    replies.c[name]
+    for name in (
+        "id",
+        "comment_id",
+        "source",
+        "edit_of",
+        "text",
+        "flags",
+        "notes",
+        "provenance",
+        *SCORES,
+    )
+]
 
 
-def candidate_of(reply: Record) -> Candidate:
-    scores = {name: reply[name] for name in SCORES}
-    return Candidate(reply["text"], reply["flags"], scores, reply["notes"], reply["provenance"])
+@dataclass(frozen=True)
+class Reply:
+    id: int
+    comment_id: int
+    source: ReplySource
+    edit_of: int | None
+    """The reply as it was first written, if this is an edit."""
+    candidate: Candidate
+
+    @property
+    def text(self) -> str:
+        return self.candidate.reply
+
+    @property
+    def origin(self) -> str:
+        """One of: draft, edited draft, template, edited template, own."""
+        edited = self.edit_of is not None and self.source is not ReplySource.OWN
+        return f"edited {self.source}" if edited else self.source.value
+
+
+@dataclass(frozen=True)
+class Judgment(Answered):
+    person: str
+    answered_at: float
+    source_id: str
+    comment: str
+    reply: Reply
+
+
+def reply_from(values: Sequence[Any]) -> Reply:
+    """From the values of `REPLY_COLUMNS`."""
+    reply_id, comment_id, source, edit_of, text, flags, notes, provenance, *scores = values
+    candidate = Candidate(text, flags, dict(zip(SCORES, scores, strict=True)), notes, provenance)
+    return Reply(reply_id, comment_id, source, edit_of, candidate)
 
 
 def add_replies(
     db: Database,
     comment_id: int,
     candidates: Sequence[Candidate],
-    source: str = "draft",
+    source: ReplySource = ReplySource.DRAFT,
     edit_of: int | None = None,
     drafted_notes: Sequence[str] | None = None,
 ) -> list[int]:
@@ -50,20 +100,22 @@ def add_replies(
     return ids
 
 
-def get_replies(
-    db: Database, person: str, comment_id: int | None = None, ids: Sequence[int] = ()
-) -> list[Record]:
-    """A comment's replies, or those with these ids, each with this person's own answers."""
-    own = and_(judgments.c.reply_id == replies.c.id, judgments.c.person == person)
-    wanted = replies.c.id.in_(ids) if comment_id is None else replies.c.comment_id == comment_id
-    query = select(replies, *ANSWERS).select_from(replies.outerjoin(judgments, own))
-    return db.all(query.where(wanted).order_by(replies.c.id))
+def get_replies(db: Database, comment_id: int) -> list[Reply]:
+    query = select(*REPLY_COLUMNS).filter_by(comment_id=comment_id).order_by(replies.c.id)
+    return [reply_from(row) for row in db.rows(query)]
 
 
-def get_reply(db: Database, person: str, reply_id: int) -> Record:
-    if found := get_replies(db, person, ids=[reply_id]):
-        return found[0]
+def get_reply(db: Database, reply_id: int) -> Reply:
+    if found := db.rows(select(*REPLY_COLUMNS).filter_by(id=reply_id)):
+        return reply_from(found[0])
     raise UserError("That reply has been deleted.")
+
+
+def answers_of(db: Database, person: str, reply_ids: Sequence[int]) -> dict[int, Answers]:
+    """This person's own answers, for each of these replies that they have judged."""
+    mine = and_(judgments.c.person == person, judgments.c.reply_id.in_(reply_ids))
+    rows = db.rows(select(judgments.c.reply_id, *ANSWERS).where(mine))
+    return {reply_id: Answered(*answers).answers for reply_id, *answers in rows}
 
 
 def judge(db: Database, person: str, reply_id: int, criterion: str, answer: bool) -> None:
@@ -84,21 +136,26 @@ def judge(db: Database, person: str, reply_id: int, criterion: str, answer: bool
 
 
 def list_judgments(
-    db: Database, person: str | None = None, latest: int | None = None, in_full: bool = True
-) -> list[Record]:
-    details = [replies.c[n] for n in ("source", "flags", *SCORES, "provenance")]
-    query = select(
-        judgments.c.reply_id,
+    db: Database, person: str | None = None, latest: int | None = None
+) -> list[Judgment]:
+    """Oldest first or, with `latest`, that many of the newest."""
+    own = [
+        *ANSWERS,
         judgments.c.person,
         judgments.c.answered_at,
-        *ANSWERS,
         comments.c.source_id,
-        comments.c.text.label("comment"),
-        replies.c.text.label("reply"),
-        *(details if in_full else []),
-        replies.c.edit_of,
-    ).select_from(judgments.join(replies).join(comments))
+        comments.c.text,
+    ]
+    query = select(*own, *REPLY_COLUMNS).select_from(judgments.join(replies).join(comments))
     if person is not None:
         query = query.where(judgments.c.person == person)
     order = judgments.c.answered_at.desc() if latest else judgments.c.answered_at
-    return db.all(query.order_by(order).limit(latest))
+    rows, split = db.rows(query.order_by(order).limit(latest)), len(own)
+    return [Judgment(*row[:split], reply_from(row[split:])) for row in rows]  # type: ignore[call-arg]
+
+
+def judgment_rows(db: Database) -> Sequence[Any]:
+    """Only the comment, reply, person and answers, oldest first: quick enough for a data frame."""
+    query = select(comments.c.text, replies.c.text, judgments.c.person, *ANSWERS)
+    joined = judgments.join(replies).join(comments)
+    return db.rows(query.select_from(joined).order_by(judgments.c.answered_at))

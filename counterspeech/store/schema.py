@@ -2,12 +2,15 @@
 
 import secrets
 import time
+from collections.abc import Callable
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Dialect,
     Float,
     ForeignKey,
     Index,
@@ -15,12 +18,37 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     UniqueConstraint,
 )
 
+from counterspeech.candidates import SCORES
 from counterspeech.criteria import CRITERIA
+from counterspeech.store.states import (
+    CommentState,
+    ItemKind,
+    JobState,
+    ReplySource,
+    Role,
+    StudyState,
+)
 
 metadata = MetaData()
+
+
+class _Word(TypeDecorator[StrEnum]):
+    """Stored as plain text, and read back as a member of its enum."""
+
+    impl, cache_ok = Text, True
+
+    def __init__(self, words: type[StrEnum]) -> None:
+        super().__init__()
+        self.words = words
+
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], Any]:
+        # A lookup costs a tenth of calling the enum, which shows on 100,000 rows.
+        members: dict[str | None, StrEnum | None] = {word.value: word for word in self.words}
+        return (members | {None: None}).__getitem__
 
 
 def _table(name: str, *parts: Any) -> Table:
@@ -32,6 +60,10 @@ def _table(name: str, *parts: Any) -> Table:
 
 def _text(name: str, **options: Any) -> Column[str]:
     return Column(name, Text, nullable=False, default="", **options)
+
+
+def _word(name: str, words: type[StrEnum]) -> Column[Any]:
+    return Column(name, _Word(words), nullable=False)
 
 
 def _owner(name: str, table: str, nullable: bool = False, unique: bool = False) -> Column[int]:
@@ -46,7 +78,7 @@ def _answers() -> list[Column[bool]]:
 users = _table(
     "users",
     _text("name", unique=True),
-    _text("role"),
+    _word("role", Role),
     _text("password_hash"),
     Column("disabled", Boolean, nullable=False, default=False),
 )
@@ -64,7 +96,7 @@ comments = _table(
     _text("link"),
     _text("author"),
     _text("parent"),
-    _text("state"),
+    _word("state", CommentState),
     Column("severity", Float),
     Column("hostile", Boolean),
     Column("wants_drafts", Boolean, nullable=False, default=False),
@@ -78,11 +110,10 @@ replies = _table(
     "replies",
     _owner("comment_id", "comments"),
     _owner("edit_of", "replies", nullable=True),
-    _text("source"),
+    _word("source", ReplySource),
     _text("text"),
     Column("flags", JSON, nullable=False),
-    Column("incivility", JSON, nullable=False),
-    Column("reentry", JSON, nullable=False),
+    *(Column(score, JSON, nullable=False) for score in SCORES),
     Column("notes", JSON, nullable=False),
     Column("provenance", JSON, nullable=False),
 )
@@ -99,8 +130,8 @@ decisions = _table(
     _owner("comment_id", "comments"),
     _owner("reply_id", "replies", nullable=True),
     _text("person", index=True),
-    _text("action"),
-    _text("previous_state"),
+    _word("action", CommentState),
+    _word("previous_state", CommentState),
     Column("current", Boolean, nullable=False, default=True),
     Column("seconds", Float),
     _text("observed_incivility"),
@@ -112,7 +143,7 @@ jobs = _table(
     _text("kind"),
     Column("config", JSON, nullable=False),
     _text("person"),
-    _text("state"),
+    _word("state", JobState),
     _text("message"),
     _text("stage"),
     Column("done", Integer, nullable=False, default=0),
@@ -125,7 +156,7 @@ jobs = _table(
 studies = _table(
     "studies",
     _text("name", unique=True),
-    _text("state"),
+    _word("state", StudyState),
     Column("design", JSON, nullable=False),
 )
 items = _table(
@@ -133,7 +164,7 @@ items = _table(
     _owner("study_id", "studies"),
     # Ids run in the order of the arms, so whatever must stay blind uses this instead.
     Column("handle", Text, nullable=False, default=lambda: f"i{secrets.token_hex(6)}"),
-    _text("kind"),
+    _word("kind", ItemKind),
     _text("arm"),
     _text("comment"),
     _text("digest", index=True),

@@ -1,24 +1,37 @@
 """Accounts, their logins, and recent attempts to log in."""
 
 import time
+from dataclasses import dataclass, field
 
 from sqlalchemy import delete, func, insert, select, update
 
 from counterspeech.errors import UserError
-from counterspeech.store.database import Database, Record, records
+from counterspeech.store.database import Database
 from counterspeech.store.schema import login_attempts, logins, users
+from counterspeech.store.states import (
+    Role,
+)
 
 
-def list_users(db: Database) -> list[Record]:
-    return db.all(select(users.c.name, users.c.role, users.c.disabled).order_by(users.c.name))
+@dataclass(frozen=True)
+class User:
+    id: int
+    name: str
+    role: Role
+    disabled: bool
+    password_hash: str = field(repr=False)
+
+
+def list_users(db: Database) -> list[User]:
+    return db.all(User, select(users).order_by(users.c.name))
 
 
 def any_users(db: Database) -> bool:
-    return db.first(select(users.c.id).limit(1)) is not None
+    return bool(db.values(select(users.c.id).limit(1)))
 
 
-def find_user(db: Database, name: str) -> Record | None:
-    return db.first(select(users).where(users.c.name == name))
+def find_user(db: Database, name: str) -> User | None:
+    return db.first(User, select(users).where(users.c.name == name))
 
 
 def save_user(db: Database, name: str, new: bool, **values: object) -> None:
@@ -33,9 +46,7 @@ def save_user(db: Database, name: str, new: bool, **values: object) -> None:
             connection.execute(update(users).where(users.c.id == user_id).values(**values))
             connection.execute(delete(logins).where(logins.c.user_id == user_id))
         connection.execute(delete(login_attempts).where(login_attempts.c.name == name))
-        if not records(
-            connection, select(users.c.id).where(users.c.role == "admin", ~users.c.disabled)
-        ):
+        if not connection.scalar(select(users.c.id).filter_by(role=Role.ADMIN, disabled=False)):
             raise UserError("There must be an enabled admin. Add an admin's account first.")
 
 
@@ -55,17 +66,18 @@ def count_attempt(
     return True
 
 
-def start_login(db: Database, user: Record, token_hash: str) -> None:
+def start_login(db: Database, user: User, token_hash: str) -> None:
     with db.writing() as connection:
-        connection.execute(delete(login_attempts).where(login_attempts.c.name == user["name"]))
-        connection.execute(insert(logins).values(user_id=user["id"], token_hash=token_hash))
+        connection.execute(delete(login_attempts).where(login_attempts.c.name == user.name))
+        connection.execute(insert(logins).values(user_id=user.id, token_hash=token_hash))
 
 
-def logged_in(db: Database, token_hash: str, since: float) -> Record | None:
+def logged_in(db: Database, token_hash: str, since: float) -> User | None:
     return db.first(
-        select(users.c.name, users.c.role)
+        User,
+        select(users)
         .join(logins)
-        .where(logins.c.token_hash == token_hash, logins.c.created_at > since, ~users.c.disabled)
+        .where(logins.c.token_hash == token_hash, logins.c.created_at > since, ~users.c.disabled),
     )
 
 

@@ -13,9 +13,9 @@ from argon2.exceptions import VerificationError
 from counterspeech.errors import Forbidden, UserError
 from counterspeech.store import users
 from counterspeech.store.database import Database
+from counterspeech.store.states import Role
 
-ROLES = ("annotator", "moderator", "admin")
-"""Each role may do all that the ones before it may."""
+ROLES = tuple(Role)
 LOGIN_SECONDS = 14 * 24 * 3600
 THROTTLE_SECONDS = 300
 ATTEMPTS_PER_NAME, ATTEMPTS_PER_ADDRESS = 5, 50
@@ -25,17 +25,17 @@ PASSWORD_LENGTHS = range(10, 1025)
 @dataclass(frozen=True)
 class Person:
     name: str
-    role: str
+    role: Role
 
-    def may(self, role: str) -> bool:
+    def may(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
 
-    def require(self, role: str) -> None:
+    def require(self, role: Role) -> None:
         if not self.may(role):
             raise Forbidden(f"Refused: this needs the {role} role.")
 
 
-LOCAL = Person("local", "admin")
+LOCAL = Person("local", Role.ADMIN)
 """The one person who uses the app until an account exists."""
 
 
@@ -49,10 +49,10 @@ def _hashed(password: str) -> str:
     return PasswordHasher().hash(password)
 
 
-def _known(role: str) -> str:
+def _known(role: str) -> Role:
     if role not in ROLES:
         raise UserError(f"The role must be one of: {', '.join(ROLES)}.")
-    return role
+    return Role(role)
 
 
 def add_account(db: Database, name: str, role: str, password: str) -> None:
@@ -75,7 +75,7 @@ def set_disabled(db: Database, name: str, disabled: bool) -> None:
 
 
 def enabled_names(db: Database) -> list[str]:
-    return [user["name"] for user in users.list_users(db) if not user["disabled"]] or [LOCAL.name]
+    return [user.name for user in users.list_users(db) if not user.disabled] or [LOCAL.name]
 
 
 @cache
@@ -96,10 +96,10 @@ def log_in(db: Database, name: str, password: str, address: str) -> str:
         raise UserError("Too many failed logins. Wait five minutes, or ask an admin for a reset.")
     user = users.find_user(db, name)
     try:
-        PasswordHasher().verify(user["password_hash"] if user else _decoy_hash(), password)
+        PasswordHasher().verify(user.password_hash if user else _decoy_hash(), password)
     except VerificationError:
         user = None
-    if user is None or user["disabled"]:
+    if user is None or user.disabled:
         raise UserError("The name or password is wrong, or the account is disabled.")
     token = secrets.token_urlsafe(32)
     users.start_login(db, user, _token_hash(token))
@@ -111,6 +111,6 @@ def log_out(db: Database, token: str) -> None:
 
 
 def identify(db: Database, token: str) -> Person | None:
-    if user := token and users.logged_in(db, _token_hash(token), time.time() - LOGIN_SECONDS):
-        return Person(**user)
+    if user := users.logged_in(db, _token_hash(token), time.time() - LOGIN_SECONDS):
+        return Person(user.name, user.role)
     return None if users.any_users(db) else LOCAL

@@ -14,6 +14,7 @@ import gradio as gr
 
 from counterspeech.errors import Forbidden, UserError, explained
 from counterspeech.store.database import Database
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person, identify
 from counterspeech.ui.fields import Fields
 
@@ -37,7 +38,7 @@ class Guard:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def person(self, request: Any, role: str) -> Person:
+    def person(self, request: Any, role: Role) -> Person:
         person = identify(self._db, dict(request.cookies).get(COOKIE, "")) if request else None
         if person is None:
             raise Forbidden("You are logged out. Reload the page to log in.")
@@ -47,7 +48,7 @@ class Guard:
     def on(
         self,
         triggers: Any,
-        role: str,
+        role: Role,
         inputs: Any = (),
         outputs: Any = (),
         event: bool = False,
@@ -68,7 +69,7 @@ class Guard:
                     yield from function(self.person(request, role), *values)
 
             def announced(request: gr.Request, sent: gr.EventData) -> Any:
-                return returning(request, Fields(sent._data))
+                return returning(request, Fields(getattr(sent, "fields", None)))
 
             streams = inspect.isgeneratorfunction(function)
             handler: Any = announced if event else yielding if streams else returning

@@ -4,7 +4,8 @@ from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import annotation
-from counterspeech.store.database import Record
+from counterspeech.store.annotation import AssignedItem
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
@@ -21,17 +22,22 @@ class AnnotateTab:
 
     def build(self, guard: Guard) -> None:
         names = ("show", "begin", "answer", "point", "note", "next", "back", "skip")
-        panel(guard, "annotator", "annotate", {name: getattr(self, name) for name in names})
+        panel(guard, Role.ANNOTATOR, "annotate", {name: getattr(self, name) for name in names})
 
-    def _item(self, person: Person, fields: Fields, step: int) -> Record | None:
+    def _item(self, person: Person, fields: Fields, step: int) -> AssignedItem | None:
         token = fields["token"] or None
         return annotation.assigned_item(self._db, person.name, fields.number("study"), token, step)
 
     def _page(
-        self, person: Person, fields: Fields, item: Record | None, message: str = "", at: str = ""
+        self,
+        person: Person,
+        fields: Fields,
+        item: AssignedItem | None,
+        message: str = "",
+        at: str = "",
     ) -> Update:
         """`at` is the criterion that Y and N answer: by default, the first without an answer."""
-        at = at or next((c for c in CRITERIA if item and item[c] is None), "")
+        at = at or next((c for c in CRITERIA if item and item.answers[c] is None), "")
         comfort = comfort_of(self._db, person.name)
         html = render("item", study=fields.number("study"), item=item, at=at, comfort=comfort)
         return Update(html, message)
@@ -51,11 +57,8 @@ class AnnotateTab:
         return self._page(person, fields, self._item(person, fields, 0))
 
     def answer(self, person: Person, fields: Fields) -> Update:
-        criterion, answer = (
-            fields.choice("criterion", CRITERIA),
-            fields.choice("answer", ("yes", "no")),
-        )
-        self._save(person, fields, skip_reason="", **{criterion: answer == "yes"})
+        criterion, answer = fields.choice("criterion", CRITERIA), fields.yes("answer")
+        self._save(person, fields, skip_reason="", **{criterion: answer})
         return self._page(person, fields, self._item(person, fields, 0), "Saved.")
 
     def point(self, person: Person, fields: Fields) -> Update:
@@ -69,7 +72,8 @@ class AnnotateTab:
 
     def next(self, person: Person, fields: Fields) -> Update:
         self._save(person, fields)
-        if not (self._item(person, fields, 0) or {}).get("finished"):
+        item = self._item(person, fields, 0)
+        if not (item and item.finished):
             raise UserError("Answer all three questions, or skip with a reason.")
         unfinished = Fields({"study": fields["study"]})
         return self._page(

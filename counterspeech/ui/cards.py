@@ -1,20 +1,19 @@
 """Reply cards, and the actions on them that the Reply and Queue tabs share."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from counterspeech.criteria import CRITERIA
-from counterspeech.drafting.screening import repeats
-from counterspeech.moderation.replies import as_written
+from counterspeech.moderation.replies import as_written, sent_lately, set_aside
 from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
-from counterspeech.store import queue, replies
-from counterspeech.store.database import Record
+from counterspeech.store import replies
+from counterspeech.store.replies import Reply
 from counterspeech.team.accounts import Person
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Action, Update
 from counterspeech.ui.render import render
 
-LATELY_SENT = 100
 METHODS = {
     "prompt": ("Prompt", "Asks the model once. The quickest."),
     "select": ("Select", "Writes several drafts and puts the most promising first."),
@@ -29,34 +28,32 @@ class Cards:
         self._services, self._place = services, place
         self.actions: dict[str, Action] = {"rescore": self.rescore, "judge": self.judge}
 
-    def _render(self, template: str, shown: Sequence[Record], **values: object) -> str:
-        sent = queue.lately_sent(self._services.db, LATELY_SENT)
-        for reply in shown:
-            reply["sent_lately"] = repeats(reply["text"], sent)
-        rates = {o.column: rates for o, rates in self._services.scorer.base_rates().items()}
-        return render(template, place=self._place, base_rates=rates, **values)
+    def _render(
+        self, template: str, person: Person, shown: Sequence[Reply], **values: object
+    ) -> str:
+        db = self._services.db
+        return render(
+            template,
+            place=self._place,
+            base_rates={o.column: rates for o, rates in self._services.scorer.base_rates().items()},
+            answers=replies.answers_of(db, person.name, [reply.id for reply in shown]),
+            sent_lately=sent_lately(db, shown),
+            **values,
+        )
 
-    def listed(self, shown: Sequence[Record], keep_order: bool = False) -> str:
-        """Flagged replies are folded away, but never a person's own words or edit."""
-        folded = [r for r in shown if r["flags"] and r["source"] != "own" and not r["edit_of"]]
-        folded = [] if keep_order else folded
+    def _accuracy(self) -> list[float]:
+        """The classifier's mean AUC for the worst levels, then for the best, where measured."""
         test = self._services.library.manifest("outcomes").metrics.get("test", {})
-        good = [(outcome.column, outcome.best) for outcome in Outcome]
-        bad = [(outcome.column, outcome.worst) for outcome in Outcome]
-        aucs = [
-            [
-                test[head]["auc"][level]
-                for head, level in kind
-                if level in test.get(head, {}).get("auc", {})
-            ]
-            for kind in (bad, good)
-        ]
+        aucs = {outcome: test.get(outcome.column, {}).get("auc", {}) for outcome in Outcome}
+        worst = [auc[o.worst] for o, auc in aucs.items() if o.worst in auc]
+        best = [auc[o.best] for o, auc in aucs.items() if o.best in auc]
+        return [fmean(values) for values in (worst, best) if values]
+
+    def listed(self, person: Person, shown: Sequence[Reply], keep_order: bool = False) -> str:
+        folded = [] if keep_order else [reply for reply in shown if set_aside(reply)]
+        passed = [reply for reply in shown if reply not in folded]
         return self._render(
-            "cards",
-            shown,
-            passed=[reply for reply in shown if reply not in folded] if folded else shown,
-            folded=folded,
-            accuracy=[sum(values) / len(values) for values in aucs if values],
+            "cards", person, shown, passed=passed, folded=folded, accuracy=self._accuracy()
         )
 
     def written(self, fields: Fields) -> int:
@@ -65,9 +62,9 @@ class Cards:
         return as_written(services.db, services.scorer, fields.number("reply"), fields["text"])
 
     def _card(self, person: Person, fields: Fields, reply_id: int, message: str) -> Update:
-        reply = replies.get_reply(self._services.db, person.name, reply_id)
+        reply = replies.get_reply(self._services.db, reply_id)
         return Update(
-            self._render("card", [reply], reply=reply, rank=fields.number("rank")), message
+            self._render("card", person, [reply], reply=reply, rank=fields.number("rank")), message
         )
 
     def rescore(self, person: Person, fields: Fields) -> Update:
@@ -76,10 +73,7 @@ class Cards:
         return self._card(person, fields, reply_id, "Edit the reply first." if same else "Scored.")
 
     def judge(self, person: Person, fields: Fields) -> Update:
-        criterion, answer = (
-            fields.choice("criterion", CRITERIA),
-            fields.choice("answer", ("yes", "no")),
-        )
+        criterion, answer = fields.choice("criterion", CRITERIA), fields.yes("answer")
         reply_id = self.written(fields)
-        replies.judge(self._services.db, person.name, reply_id, criterion, answer == "yes")
+        replies.judge(self._services.db, person.name, reply_id, criterion, answer)
         return self._card(person, fields, reply_id, "Saved.")

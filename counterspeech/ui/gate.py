@@ -12,6 +12,7 @@ from counterspeech.errors import UserError
 from counterspeech.settings import is_loopback
 from counterspeech.sources.tables import MAX_BYTES
 from counterspeech.store.database import Database
+from counterspeech.store.states import Role
 from counterspeech.team import accounts
 from counterspeech.ui.access import COOKIE
 from counterspeech.ui.render import render
@@ -19,11 +20,11 @@ from counterspeech.ui.render import render
 PUBLIC = ("/login",)
 # The first prefix that fits gives the least role. Handlers and export routes check again.
 LEAST_ROLE = (
-    ("/export/", "admin"),
-    ("/gradio_api/upload", "moderator"),
-    ("/gradio_api/file", "admin"),
-    ("/gradio_api/proxy", "admin"),
-    ("/", "annotator"),
+    ("/export/", Role.ADMIN),
+    ("/gradio_api/upload", Role.MODERATOR),
+    ("/gradio_api/file", Role.ADMIN),
+    ("/gradio_api/proxy", Role.ADMIN),
+    ("/", Role.ANNOTATOR),
 )
 MAX_LOGIN_BYTES = 16_384
 HEADERS = [
@@ -37,7 +38,7 @@ HEADERS = [
 ]
 
 
-def least_role(path: str) -> str | None:
+def least_role(path: str) -> Role | None:
     return None if path in PUBLIC else next(r for start, r in LEAST_ROLE if path.startswith(start))
 
 

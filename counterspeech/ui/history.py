@@ -1,9 +1,10 @@
 """The Follow-up and Judgments tabs: what was decided and judged, and what came of it."""
 
 from counterspeech.moderation.followup import dashboard
-from counterspeech.outcomes import LEVELS
+from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
-from counterspeech.store import queue, replies
+from counterspeech.store import decisions, replies
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
@@ -19,11 +20,9 @@ def build_followup(services: Services, guard: Guard) -> None:
     db = services.db
 
     def show(person: Person, fields: Fields) -> Update:
-        page, unobserved = (
-            fields.number("page") if fields["page"] else 0,
-            bool(fields["unobserved"]),
-        )
-        sent = queue.sent(db, PAGE + 1, page * PAGE, unobserved)
+        page = fields.number("page") if fields["page"] else 0
+        unobserved = bool(fields["unobserved"])
+        sent = decisions.sent(db, PAGE + 1, page * PAGE, unobserved)
         listing = {
             "sent": sent[:PAGE],
             "page": page,
@@ -34,11 +33,13 @@ def build_followup(services: Services, guard: Guard) -> None:
         return Update(render("followup", figures=dashboard(db), comfort=comfort, **listing))
 
     def observe(person: Person, fields: Fields) -> Update:
-        head = fields.choice("head", LEVELS)
-        queue.observe(db, fields.number("decision"), head, fields.choice(head, ("", *LEVELS[head])))
+        outcomes = {outcome.column: outcome for outcome in Outcome}
+        outcome = outcomes[fields.choice("head", outcomes)]
+        level = fields.choice(outcome.column, ("", *outcome.levels))
+        decisions.observe(db, fields.number("decision"), outcome, level)
         return Update(render("dashboard", figures=dashboard(db)), "Saved.")
 
-    panel(guard, "moderator", "followup", {"show": show, "observe": observe})
+    panel(guard, Role.MODERATOR, "followup", {"show": show, "observe": observe})
 
 
 def build_judgments(services: Services, guard: Guard) -> None:
@@ -47,4 +48,4 @@ def build_judgments(services: Services, guard: Guard) -> None:
         comfort = comfort_of(services.db, person.name)
         return Update(render("judgments", rows=rows, person=person, comfort=comfort))
 
-    panel(guard, "moderator", "judgments", {"show": show})
+    panel(guard, Role.MODERATOR, "judgments", {"show": show})

@@ -4,6 +4,7 @@ import gradio as gr
 
 from counterspeech.services import Services
 from counterspeech.sources.intake import Report, import_file, import_pasted
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.render import render
@@ -16,7 +17,7 @@ def build(services: Services, guard: Guard) -> None:
     report = gr.HTML(elem_classes="cs", apply_default_css=False)
     with gr.Row():
         with gr.Column(scale=3):
-            upload = TableUpload(guard, "moderator", FIELDS)
+            upload = TableUpload(guard, Role.MODERATOR, FIELDS)
             from_file = gr.Button("Add the file's comments", variant="primary")
         with gr.Column(scale=2):
             pasted = gr.Textbox(
@@ -35,11 +36,11 @@ def build(services: Services, guard: Guard) -> None:
             "notice", text=f"{done}\nDrafting goes on in the background: open the Queue tab."
         )
 
-    @guard.on([from_file.click], "moderator", upload.inputs, [report], show_progress="minimal")
+    @guard.on([from_file.click], Role.MODERATOR, upload.inputs, [report], show_progress="minimal")
     def add_file(person: Person, *values: str | None) -> str:
         return reported(import_file(services.db, *upload.chosen(values)))
 
-    @guard.on([from_text.click], "moderator", [pasted], [report, pasted])
+    @guard.on([from_text.click], Role.MODERATOR, [pasted], [report, pasted])
     def add_pasted(person: Person, text: str) -> tuple[str, str]:
         done = import_pasted(services.db, text or "")
         return reported(done), text if done.skipped else ""

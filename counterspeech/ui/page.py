@@ -6,6 +6,7 @@ from typing import Any
 import gradio as gr
 
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import LOCAL, Person
 from counterspeech.ui import history, intake, preferences, reply
 from counterspeech.ui.access import Guard
@@ -48,16 +49,16 @@ def build_page(services: Services, admin_tab: Callable[[Services, Guard], None])
     with gr.Blocks(
         title="Counterspeech", analytics_enabled=False, delete_cache=(3600, 86400)
     ) as page:
-        panel(guard, "annotator", "header", {"show": header})
-        builders: list[tuple[str, str, Callable[[], None]]] = [
-            ("Reply", "moderator", lambda: reply.build(services, guard, page)),
-            ("Queue", "moderator", lambda: QueueTab(services).build(guard)),
-            ("Add comments", "moderator", lambda: intake.build(services, guard)),
-            ("Follow-up", "moderator", lambda: history.build_followup(services, guard)),
-            ("Judgments", "moderator", lambda: history.build_judgments(services, guard)),
-            ("Annotate", "annotator", lambda: AnnotateTab(services).build(guard)),
-            ("Settings", "annotator", lambda: preferences.build(services, guard)),
-            ("Admin", "admin", lambda: admin_tab(services, guard)),
+        panel(guard, Role.ANNOTATOR, "header", {"show": header})
+        builders: list[tuple[str, Role, Callable[[], None]]] = [
+            ("Reply", Role.MODERATOR, lambda: reply.build(services, guard, page)),
+            ("Queue", Role.MODERATOR, lambda: QueueTab(services).build(guard)),
+            ("Add comments", Role.MODERATOR, lambda: intake.build(services, guard)),
+            ("Follow-up", Role.MODERATOR, lambda: history.build_followup(services, guard)),
+            ("Judgments", Role.MODERATOR, lambda: history.build_judgments(services, guard)),
+            ("Annotate", Role.ANNOTATOR, lambda: AnnotateTab(services).build(guard)),
+            ("Settings", Role.ANNOTATOR, lambda: preferences.build(services, guard)),
+            ("Admin", Role.ADMIN, lambda: admin_tab(services, guard)),
         ]
         tabs = []
         with gr.Tabs() as bar:
@@ -66,7 +67,7 @@ def build_page(services: Services, admin_tab: Callable[[Services, Guard], None])
                     build()
                 tabs.append(tab)
 
-        @guard.on([page.load], "annotator", outputs=[bar, *tabs])
+        @guard.on([page.load], Role.ANNOTATOR, outputs=[bar, *tabs])
         def show_tabs(person: Person) -> list[Any]:
             first = next(label for label, role, _ in builders if person.may(role))
             shown = [gr.update(visible=person.may(role)) for _, role, _ in builders]

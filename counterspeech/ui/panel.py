@@ -12,6 +12,7 @@ import gradio as gr
 from gradio.context import get_render_context
 
 from counterspeech.errors import UserError, explained
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
@@ -28,7 +29,7 @@ class Update:
 Action = Callable[[Person, Fields], Update]
 
 
-def panel(guard: Guard, role: str, name: str, actions: Mapping[str, Action]) -> gr.HTML:
+def panel(guard: Guard, role: Role, name: str, actions: Mapping[str, Action]) -> gr.HTML:
     """The `show` action, if there is one, runs whenever the panel comes into view."""
 
     def act(sent: Any, request: gr.Request) -> dict[str, str]:

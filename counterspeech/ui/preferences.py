@@ -4,6 +4,7 @@ import re
 
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.team.voice import (
     Comfort,
@@ -30,7 +31,7 @@ def build(services: Services, guard: Guard) -> None:
         )
 
     def set_voice(person: Person, fields: Fields) -> Update:
-        person.require("moderator")
+        person.require(Role.MODERATOR)
         templates = (text.strip() for text in re.split(r"\n\s*\n", fields["templates"]))
         voice = Voice.checked(
             {name: fields[name] for name in ("method", "outcome", "length")}
@@ -53,7 +54,7 @@ def build(services: Services, guard: Guard) -> None:
 
     panel(
         guard,
-        "annotator",
+        Role.ANNOTATOR,
         "preferences",
         {"show": show, "voice": set_voice, "comfort": set_comfort},
     )

@@ -11,10 +11,10 @@ from counterspeech.drafting.options import MAX_DRAFTS, Options
 from counterspeech.drafting.prompts import STYLES
 from counterspeech.drafting.suggest import Suggestion
 from counterspeech.errors import Cancelled, UserError
-from counterspeech.moderation.replies import add_templates, on_offer
+from counterspeech.moderation.replies import keep_suggestion
 from counterspeech.reading.cautions import cautions
 from counterspeech.services import Services
-from counterspeech.store import comments, replies
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.team.voice import team_voice
 from counterspeech.text import MAX_CHARACTERS, checked
@@ -32,18 +32,10 @@ REFRESH_SECONDS = 0.2
 def _results(
     services: Services, cards: Cards, person: Person, found: Suggestion, paper: bool
 ) -> str:
-    db = services.db
-    comment_id = comments.add_pasted(db, found.comment)
-    ids = replies.add_replies(db, comment_id, found.candidates)
-    shown = replies.get_replies(db, person.name, ids=ids)
-    if not paper:
-        add_templates(db, services.scorer, comments.get_comment(db, comment_id))
-        stored = replies.get_replies(db, person.name, comment_id)
-        shown += [reply for reply in stored if reply["source"] == "template"]
-        shown = on_offer(shown, found.outcome, team_voice(db).templates)
+    shown = keep_suggestion(services.db, services.scorer, found, paper)
     (reading,) = services.detector.read([found.comment])
     notes = cautions(found.comment, reading.hostile) + found.notes
-    return render("results", notes=notes, cards=cards.listed(shown, keep_order=paper))
+    return render("results", notes=notes, cards=cards.listed(person, shown, keep_order=paper))
 
 
 def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
@@ -76,32 +68,32 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
                 go = gr.Button("Draft replies", variant="primary", scale=3)
                 stop = gr.Button("Stop", scale=1, min_width=80)
         with gr.Column(scale=4, min_width=420):
-            results = panel(guard, "moderator", "results", cards.actions)
+            results = panel(guard, Role.MODERATOR, "results", cards.actions)
             results.value = render("welcome")
 
     @guard.on(
         [page.load, tab.select, method.change, outcome.change],
-        "annotator",
+        Role.ANNOTATOR,
         [method, outcome],
         [about],
     )
     def explain_method(person: Person, method: str, outcome: str) -> str:
         obstacle = services.writer.obstacle(Options.checked({"method": method, "outcome": outcome}))
         return render(
-            "method", about=METHODS[method][1], obstacle=person.may("moderator") and obstacle
+            "method", about=METHODS[method][1], obstacle=person.may(Role.MODERATOR) and obstacle
         )
 
-    @guard.on([method.input], "moderator", [method], [k])
+    @guard.on([method.input], Role.MODERATOR, [method], [k])
     def usual_drafts(person: Person, method: str) -> int:
         return Options.checked({"method": method}).drafts
 
-    @guard.on([stop.click], "moderator")
+    @guard.on([stop.click], Role.MODERATOR)
     def stop_drafting(person: Person) -> None:
         stops.get(person.name, threading.Event()).set()
 
     inputs = [comment, parent, method, outcome, k, style, length, form, seed]
 
-    @guard.on([go.click, comment.submit], "moderator", inputs, [results])
+    @guard.on([go.click, comment.submit], Role.MODERATOR, inputs, [results])
     def draft(person: Person, comment: str, parent: str, *choices: Any) -> Iterator[str]:
         options = _options(services, *choices)
         comment = checked(comment or "")

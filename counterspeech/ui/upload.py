@@ -8,6 +8,7 @@ import gradio as gr
 
 from counterspeech.errors import UserError
 from counterspeech.sources.tables import MAX_BYTES, MAX_ROWS, read_table
+from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.render import render
@@ -25,7 +26,7 @@ def uploaded(path: str | None) -> Path:
 
 
 class TableUpload:
-    def __init__(self, guard: Guard, role: str, fields: Mapping[str, str]) -> None:
+    def __init__(self, guard: Guard, role: Role, fields: Mapping[str, str]) -> None:
         """`fields` gives each field's label. The first is the one that finds the header."""
         self._fields = list(fields)
         self.file = gr.File(label=LIMITS, height=170)

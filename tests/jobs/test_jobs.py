@@ -12,7 +12,7 @@ from tests.helpers import CASES, pairs, quiet, table, wait_until
 
 
 def state(services, job_id):
-    return next(job["state"] for job in supervisor.current_jobs(services) if job["id"] == job_id)
+    return next(job.state for job in supervisor.current_jobs(services) if job.id == job_id)
 
 
 def test_kill_resume_and_cancel(services, db, tmp_path, tiny_bert):
@@ -31,7 +31,7 @@ def test_kill_resume_and_cancel(services, db, tmp_path, tiny_bert):
         wait_until(lambda: len(supervisor.curves(services, long)) > 30)
         starter.step()
         assert state(services, label) == "queued"
-        psutil.Process(get_job(db, long)["pid"]).kill()
+        psutil.Process(get_job(db, long).pid).kill()
         wait_until(lambda: state(services, long) == "interrupted")
 
         (supervisor.job_folder(services, long) / "metrics.jsonl").unlink()
@@ -55,7 +55,7 @@ def test_a_failure_keeps_its_message(services, db):
     )
     supervisor.Supervisor(services).step()
     wait_until(lambda: state(services, job) == "failed")
-    assert "no 'parent_id' column" in get_job(db, job)["message"]
+    assert "no 'parent_id' column" in get_job(db, job).message
     assert "no 'parent_id' column" in supervisor.log_tail(services, job)
 
 

@@ -10,7 +10,7 @@ from counterspeech.moderation.followup import dashboard
 from counterspeech.moderation.replies import as_written, on_offer
 from counterspeech.outcomes import Outcome
 from counterspeech.sources.intake import import_pasted
-from counterspeech.store import comments, queue, replies
+from counterspeech.store import comments, decisions, queue, replies
 from counterspeech.store.queue import View
 from counterspeech.team.voice import Voice, save_voice
 from tests.helpers import GOOD_REPLIES, generator_of
@@ -24,24 +24,20 @@ def backlog(db):
 
 
 def drafted(db):
-    return [
-        at
-        for at in (1, 2, 3)
-        if any(r["source"] == "draft" for r in replies.get_replies(db, "", at))
-    ]
+    return [at for at in (1, 2, 3) if any(r.source == "draft" for r in replies.get_replies(db, at))]
 
 
 def test_two_moderators_are_never_handed_the_same_comment(db, monkeypatch):
     with ThreadPoolExecutor(6) as pool:
         held = list(pool.map(lambda name: queue.claim(db, name, View()), "abcdef"))
-    assert sorted(comment["id"] for comment in held if comment) == [1, 2, 3]
+    assert sorted(comment.id for comment in held if comment) == [1, 2, 3]
     with pytest.raises(UserError, match="Another moderator"):
         queue.claim(db, "late", View(), 1)
     with pytest.raises(UserError, match="someone else"):
         queue.decide(db, "late", 1, "waiting", "no_reply")
     later = time.time() + queue.CLAIM_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
-    assert queue.claim(db, "late", View())["id"] == 1
+    assert queue.claim(db, "late", View()).id == 1
 
 
 def test_drafting_goes_in_order_but_an_opened_comment_first_and_survives_a_restart(services, db):
@@ -70,7 +66,7 @@ def test_sort_filter_and_search(services, db):
     services.drafter.step()
 
     def listed(**view):
-        return [row["id"] for row in queue.upcoming(db, "mod", View(**view), 9)]
+        return [row.id for row in queue.upcoming(db, "mod", View(**view), 9)]
 
     assert listed(order="newest") == [3, 2, 1]
     assert listed(order="severity")[-1] == 1
@@ -83,7 +79,7 @@ def test_undo_walks_back_through_decisions(db):
     queue.decide(db, "mod", 1, "later", "escalated")
     with pytest.raises(UserError, match="decided"):
         queue.decide(db, "mod", 1, "later", "no_reply")
-    assert [comments.get_comment(db, queue.undo(db, "mod"))["state"] for _ in range(2)] == [
+    assert [comments.get_comment(db, queue.undo(db, "mod")).state for _ in range(2)] == [
         "later",
         "waiting",
     ]
@@ -104,8 +100,8 @@ def test_templates_are_ranked_beside_the_drafts(services, db):
     template = "Our forum asks everyone to stay polite."
     save_voice(db, Voice(k=2, templates=[template]))
     services.drafter.step()
-    stored = replies.get_replies(db, "", 1)
-    assert sorted(reply["source"] for reply in on_offer(stored, Outcome.CIVILITY, [template])) == [
+    stored = replies.get_replies(db, 1)
+    assert sorted(reply.source for reply in on_offer(stored, Outcome.CIVILITY, [template])) == [
         "draft",
         "draft",
         "template",
@@ -117,16 +113,16 @@ def test_observed_outcomes_reach_the_dashboard_and_a_corpus(cli, services, db):
     services.drafter.step()
     edit = as_written(db, services.scorer, 1, "Please think again.")
     queue.decide(db, "mod", 1, "waiting", "replied", edit, 12)
-    (sent,) = queue.sent(db, 9)
-    assert sent["before_edit"] in GOOD_REPLIES
-    queue.observe(db, sent["decision_id"], "reentry", "none")
+    (sent,) = decisions.sent(db, 9)
+    assert sent.before_edit in GOOD_REPLIES
+    decisions.observe(db, sent.id, Outcome.REENTRY, "none")
     with pytest.raises(UserError, match="recorded outcome"):
         queue.decide(db, "mod", 1, "replied", "no_reply")
     figures = dashboard(db)
     assert (figures.origins, figures.median_seconds) == ({"edited draft": 1}, 12)
     assert [
         (row.observed, row.predicted) for row in figures.comparisons if row.level == "none"
-    ] == [(1, sent["reentry"]["none"])]
+    ] == [(1, sent.reply.candidate.scores["reentry"]["none"])]
     cli("data", "team", "--name", "ours", "--observed")
     (row,) = read_corpus(corpus_path(services.settings, "ours"))
     assert (row["reply"], row["reentry"], row["incivility"]) == ("Please think again.", "none", "")

@@ -58,7 +58,7 @@ def test_yes_then_no_saved_twice_is_one_current_no(db):
     for _ in range(2):
         replies.judge(db, "ann", reply_id, "relevance", False)
     assert [row["relevance"] for row in json_lines(export_judgments(db, "jsonl"))] == ["no"]
-    assert [row["answer"] for row in db.all(select(schema.answer_history))] == [True, False]
+    assert db.values(select(schema.answer_history.c.answer)) == [True, False]
 
 
 def test_a_full_disk_is_named_and_loses_nothing(db):

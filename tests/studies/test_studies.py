@@ -39,14 +39,14 @@ def answer_all(db, study, person, answer=lambda item: True, limit=None):
     seen = []
     while len(seen) != limit and (item := annotation.assigned_item(db, person, study)):
         annotation.save_answers(
-            db, person, item["token"], 2.0, **dict.fromkeys(CRITERIA, answer(item))
+            db, person, item.token, 2.0, **dict.fromkeys(CRITERIA, answer(item))
         )
-        seen.append(item["token"])
+        seen.append(item.token)
     return seen
 
 
 def by_machine(item):
-    return item["reply"][0].isupper()
+    return item.reply[0].isupper()
 
 
 @pytest.fixture
@@ -59,19 +59,19 @@ def test_a_restart_at_item_70_of_150_shows_each_once_in_the_same_order(
 ):
     study = opened_study(services, tmp_path, 75)
     orders = {
-        p: [row["item_id"] for row in studies.list_assignments(db, study) if row["person"] == p]
+        p: [row.item_id for row in studies.list_assignments(db, study) if row.person == p]
         for p in ("ann", "bob")
     }
     assert orders["ann"] != orders["bob"]
     seen = answer_all(db, study, "ann", limit=70)
     restarted = Database(home)
-    assert annotation.assigned_item(restarted, "ann", study)["place"] == 71
+    assert annotation.assigned_item(restarted, "ann", study).place == 71
     assert len(set(seen + answer_all(restarted, study, "ann"))) == 150
     answered = sorted(
-        (r for r in studies.list_assignments(db, study) if r["answered_at"]),
-        key=lambda r: r["answered_at"],
+        (r for r in studies.list_assignments(db, study) if r.answered_at),
+        key=lambda r: r.answered_at,
     )
-    assert [row["item_id"] for row in answered] == orders["ann"]
+    assert [row.item_id for row in answered] == orders["ann"]
 
 
 def test_work_is_shared_evenly_and_a_leavers_items_move(services, db, people, tmp_path):
@@ -79,19 +79,17 @@ def test_work_is_shared_evenly_and_a_leavers_items_move(services, db, people, tm
     assert [row["assigned"] for row in Findings(db, study).progress()] == [8, 8, 8]
     answer_all(db, study, "ann", limit=3)
     assert course.reassign(services, study, "ann", "lead") == "Moved 5 items to lead."
-    assert set(Counter(row["item_id"] for row in studies.list_assignments(db, study)).values()) == {
-        2
-    }
+    assert set(Counter(row.item_id for row in studies.list_assignments(db, study)).values()) == {2}
     assert annotation.assigned_item(db, "ann", study) is None
 
 
 def test_nobody_answers_anothers_item_or_a_closed_study(services, db, people, tmp_path):
     study = opened_study(services, tmp_path)
-    token = annotation.assigned_item(db, "ann", study)["token"]
+    token = annotation.assigned_item(db, "ann", study).token
     assert annotation.assigned_item(db, "bob", study, token) is None
     annotation.save_answers(db, "ann", token, 30)
     annotation.save_answers(db, "ann", token, 1, relevance=True)
-    assert max(row["seconds"] for row in studies.list_assignments(db, study)) == 31
+    assert max(row.seconds for row in studies.list_assignments(db, study)) == 31
     with pytest.raises(UserError, match="no longer yours"):
         annotation.save_answers(db, "bob", token, 1, relevance=True)
     course.take_step(services, study, "close")
@@ -102,7 +100,7 @@ def test_nobody_answers_anothers_item_or_a_closed_study(services, db, people, tm
 def test_from_disagreement_to_table_4(cli, services, db, people, tmp_path):
     study = opened_study(services, tmp_path, practice=1, checks=1)
     answer_all(db, study, "ann", by_machine)
-    answer_all(db, study, "bob", lambda item: "potatoes" not in item["reply"])
+    answer_all(db, study, "bob", lambda item: "potatoes" not in item.reply)
     assert [(row["failed"], row["seconds"]) for row in Findings(db, study).progress()] == [
         (1, 2),
         (0, 2),
@@ -163,10 +161,16 @@ def test_items_are_frozen_and_overlap_with_training_is_warned_of(tiny_services, 
     random_adapter(tiny_services, "finetuned", "second", 1)
     course.draft_items(tiny_services, study, quiet)
     items = studies.list_items(tiny_services.db, study)
-    assert items[0]["details"]["adapter"].startswith("first@")
-    assert course.warnings(items) == ["1 of the comments were in the training data of 'tuned'."]
+    assert studies.item_details(tiny_services.db, study, "pair")[items[0].id]["adapter"].startswith(
+        "first@"
+    )
+    assert course.warnings(tiny_services.db, study) == [
+        "1 of the comments were in the training data of 'tuned'."
+    ]
+    details = studies.item_details(tiny_services.db, study, "pair")
     course.draft_items(tiny_services, study, quiet)
     assert studies.list_items(tiny_services.db, study) == items
+    assert studies.item_details(tiny_services.db, study, "pair") == details
 
 
 @pytest.mark.parametrize(
@@ -192,7 +196,7 @@ def test_deleting_a_comment_takes_all_that_hangs_on_it(services, db, people, tmp
     study = opened_study(services, tmp_path)
     answer_all(db, study, "ann")
     reach = comments.deletion_reach(db, 1, None)
-    assert (reach["replies"], reach["studies"]) == (5, [{"name": "s", "state": "open", "items": 2}])
+    assert (reach.replies, reach.studies) == (5, [comments.TouchedStudy("s", "open", 2)])
     assert comments.delete_comments(db, 1, None) == 1
     assert len(json_lines(export_study(db, study, "jsonl", False, False))) == 6
     assert not any(b"ruin town 1" in path.read_bytes() for path in home.glob("annotations.db*"))

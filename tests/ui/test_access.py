@@ -10,7 +10,6 @@ from starlette.requests import Request
 from admin.jobs import supervisor
 from admin.training.configs import ClassifierConfig
 from admin.ui.server import create_app
-from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
 from counterspeech.sources.intake import import_pasted
 from counterspeech.store import annotation, studies
@@ -131,7 +130,7 @@ def test_serve_names_why_it_cannot_start(cli):
 
 def test_failed_logins_are_throttled_until_a_reset(cli, db, monkeypatch):
     add_people(db)
-    assert find_user(db, "lead")["password_hash"].startswith("$argon2id$")
+    assert find_user(db, "lead").password_hash.startswith("$argon2id$")
     for _ in range(accounts.ATTEMPTS_PER_NAME):
         with pytest.raises(UserError, match="wrong"):
             accounts.log_in(db, "lead", "a guess", "127.0.0.1")
@@ -170,20 +169,18 @@ def test_three_annotators_save_150_each_during_an_import_and_a_training_job(
         while item := annotation.assigned_item(db, name, study):
             sent = {
                 "study": study,
-                "token": item["token"],
+                "token": item.token,
                 "criterion": "relevance",
                 "answer": "no",
             }
-            annotation.save_answers(
-                db, name, item["token"], 1, suitability=True, effectiveness=True
-            )
+            annotation.save_answers(db, name, item.token, 1, suitability=True, effectiveness=True)
             assert client.act("annotate", "answer", **sent)["message"] == "Saved."
-            assert annotation.assigned_item(db, name, study, item["token"])["relevance"] is False
+            assert annotation.assigned_item(db, name, study, item.token).relevance is False
 
     with serving(services) as url, ThreadPoolExecutor(4) as pool:
         services.drafter.stop()
         try:
-            wait_until(lambda: get_job(db, job)["done"])
+            wait_until(lambda: get_job(db, job).done)
             importing = pool.submit(
                 import_pasted, db, "\n".join(f"comment {at}" for at in range(20_000))
             )
@@ -192,6 +189,5 @@ def test_three_annotators_save_150_each_during_an_import_and_a_training_job(
             supervisor.cancel(services, job)
     assert importing.result().added == 20_000
     assert (
-        sum(None not in (row[c] for c in CRITERIA) for row in studies.list_assignments(db, study))
-        == 450
+        sum(None not in row.answers.values() for row in studies.list_assignments(db, study)) == 450
     )

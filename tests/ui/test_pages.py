@@ -88,7 +88,7 @@ def test_cards_errors_and_stopping(services, db, visit):
         page.click("#reply-card-1-copy")
         expect(page.locator("#cs-toast")).to_have_text("Copied.")
         assert page.evaluate("navigator.clipboard.readText()") == MARKUP
-        assert [row["reply"] for row in replies.list_judgments(db)] == [MARKUP]
+        assert [row.reply.text for row in replies.list_judgments(db)] == [MARKUP]
 
         generator.before_answering = lambda on_text: wait_until(lambda: on_text([MARKUP]))
         draft(page, COMMENT)
@@ -96,7 +96,7 @@ def test_cards_errors_and_stopping(services, db, visit):
         # Neither scoring an edit nor saving its judgment waits for the draft, which never ends.
         edit = {"reply": 1, "rank": 1, "text": "Please stop.", "criterion": "relevance"}
         Client(url).act("results", "judge", answer="yes", **edit)
-        assert "Please stop." in [row["reply"] for row in replies.list_judgments(db)]
+        assert "Please stop." in [row.reply.text for row in replies.list_judgments(db)]
         page.get_by_role("button", name="Stop").click()
         expect(page.locator("#results")).to_have_text("Stopped.")
 
@@ -221,15 +221,15 @@ def test_a_whole_study_leaks_nothing_to_its_annotators(tiny_services, visit):
             "expected",
             services.settings.generator,
         ]
-        secrets += [item["handle"] for item in items] + [
-            f"{item['civility_score']:.4f}"[:-1] for item in items if item["arm"]
+        secrets += [item.handle for item in items] + [
+            f"{item.civility_score:.4f}"[:-1] for item in items if item.arm
         ]
         for name, other in (("ann", "bob"), ("bob", "ann")):
             everything = " ".join(heard[name])
             assert f"secret-note-{name}" in everything
             others = [
                 f"secret-note-{other}",
-                annotation.assigned_item(db, other, 1, step=1)["token"],
+                annotation.assigned_item(db, other, 1, step=1).token,
             ]
             assert [secret for secret in secrets + others if secret in everything] == []
             # Without texts, tokens and places, every unanswered pair or check looks the same.

@@ -97,7 +97,7 @@
         if (shown !== item || element.querySelector("[data-laps]")) since = performance.now();
         item = shown;
         const announcement = element.querySelector("[data-announce]")?.dataset.announce;
-        if (announcement && (announcement !== announced || action === "show")) trigger("submit", JSON.parse(announcement));
+        if (announcement && (announcement !== announced || action === "show")) trigger("submit", { fields: JSON.parse(announcement) });
         announced = announcement;
         remindOfBreak(element);
       }

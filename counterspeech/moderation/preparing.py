@@ -1,0 +1,36 @@
+"""Getting queued comments ready for a person: rating them, and drafting their replies."""
+
+from collections.abc import Sequence
+
+from counterspeech.drafting.suggest import Suggester
+from counterspeech.models.generator import OnText
+from counterspeech.moderation.replies import add_templates
+from counterspeech.reading.detector import Detector
+from counterspeech.store import comments, replies
+from counterspeech.store.comments import Comment
+from counterspeech.store.database import Database
+from counterspeech.team.voice import team_voice
+
+
+def rate(db: Database, detector: Detector, queued: Sequence[Comment]) -> None:
+    """Store the detector's reading of each comment that has none yet."""
+    if unrated := [comment for comment in queued if comment.severity is None]:
+        readings = detector.read([comment.text for comment in unrated])
+        pairs = zip(unrated, readings, strict=True)
+        comments.update_comments(db, {comment.id: vars(reading) for comment, reading in pairs})
+
+
+def add_drafts(
+    db: Database,
+    suggester: Suggester,
+    comment: Comment,
+    on_text: OnText = lambda texts: None,
+    background: bool = False,
+) -> None:
+    """Draft in the team's voice. A draft that repeats one of the comment's replies is flagged."""
+    add_templates(db, suggester.scorer, comment)
+    shown = [reply.text for reply in replies.get_replies(db, comment.id)]
+    found = suggester.suggest(
+        comment.text, team_voice(db), comment.parent, on_text, background, shown
+    )
+    replies.add_replies(db, comment.id, found.candidates, drafted_notes=found.notes)

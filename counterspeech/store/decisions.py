@@ -1,0 +1,92 @@
+"""The decisions that stand, each with its comment and reply, and what came of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import and_, or_, select, update
+
+from counterspeech.errors import UserError
+from counterspeech.outcomes import Outcome
+from counterspeech.store.comments import Comment
+from counterspeech.store.database import Database, records
+from counterspeech.store.replies import REPLY_COLUMNS, Reply, reply_from
+from counterspeech.store.schema import comments, decisions, replies
+from counterspeech.store.states import CommentState
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: int
+    person: str
+    decided_at: float
+    seconds: float | None
+    before_edit: str | None
+    observed: dict[Outcome, str]
+    """The level that each outcome turned out to have. Blank until someone records it."""
+    comment: Comment
+    reply: Reply | None
+
+
+_OBSERVED = {outcome: decisions.c[f"observed_{outcome.column}"] for outcome in Outcome}
+_COMMENT_COLUMNS = [comments.c[field.name] for field in fields(Comment)]
+_original = replies.alias("original")
+_STANDING = (
+    select(decisions.c.id, decisions.c.person, decisions.c.created_at, decisions.c.seconds)
+    .add_columns(_original.c.text, *_OBSERVED.values(), *_COMMENT_COLUMNS, *REPLY_COLUMNS)
+    .select_from(
+        decisions.join(comments)
+        .outerjoin(replies, replies.c.id == decisions.c.reply_id)
+        .outerjoin(_original, _original.c.id == replies.c.edit_of)
+    )
+    .where(decisions.c.current)
+)
+
+
+def _decision(row: Sequence[Any]) -> Decision:
+    decision_id, person, decided_at, seconds, before_edit, *rest = row
+    observed = {outcome: rest.pop(0) for outcome in _OBSERVED}
+    comment, used = Comment(*rest[: len(_COMMENT_COLUMNS)]), rest[len(_COMMENT_COLUMNS) :]
+    reply = reply_from(used) if used[0] else None
+    return Decision(decision_id, person, decided_at, seconds, before_edit, observed, comment, reply)
+
+
+def decision_on(db: Database, comment_id: int) -> Decision | None:
+    rows = db.rows(_STANDING.where(comments.c.id == comment_id))
+    return _decision(rows[0]) if rows else None
+
+
+def whole_queue(db: Database) -> list[tuple[Comment, Decision | None]]:
+    queued = select(*_COMMENT_COLUMNS).where(comments.c.state != CommentState.PASTED)
+    with db.reading() as connection:
+        made = [_decision(row) for row in connection.execute(_STANDING).all()]
+        undecided = queued.where(comments.c.id.not_in(select(decisions.c.comment_id)))
+        entries = [(comment, None) for comment in records(connection, Comment, undecided)]
+    decided = [(decision.comment, decision) for decision in made]
+    return sorted([*entries, *decided], key=lambda entry: entry[0].id)
+
+
+def decided(db: Database) -> list[Decision]:
+    """Keeping a comment for later does not count as deciding it."""
+    states = (CommentState.ESCALATED, CommentState.REPLIED, CommentState.NO_REPLY)
+    return [_decision(row) for row in db.rows(_STANDING.where(comments.c.state.in_(states)))]
+
+
+def sent(db: Database, count: int, offset: int = 0, unobserved: bool = False) -> list[Decision]:
+    """The replies that were used, latest first."""
+    query = _STANDING.where(comments.c.state == CommentState.REPLIED)
+    if unobserved:
+        query = query.where(or_(*(column == "" for column in _OBSERVED.values())))
+    rows = db.rows(query.order_by(decisions.c.id.desc()).limit(count).offset(offset))
+    return [_decision(row) for row in rows]
+
+
+def lately_sent(db: Database, count: int) -> list[str]:
+    query = select(replies.c.text).join(decisions).where(decisions.c.current)
+    return db.values(query.order_by(decisions.c.id.desc()).limit(count))
+
+
+def observe(db: Database, decision_id: int, outcome: Outcome, level: str) -> None:
+    used = and_(decisions.c.id == decision_id, decisions.c.reply_id.is_not(None))
+    if not db.change(update(decisions).where(used).values({_OBSERVED[outcome]: level})):
+        raise UserError("That reply was undone or deleted.")
