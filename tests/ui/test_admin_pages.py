@@ -1,0 +1,165 @@
+"""People, Data, Evaluations and deletion, in Chromium."""
+
+import csv
+import io
+
+import httpx
+import pandas
+from playwright.sync_api import expect
+
+from tests.browser import choose, go_to, serving
+from tests.helpers import COMMENT, GOOD_REPLIES, PASSWORD, add_people, json_lines, table
+
+
+def export_status(url, name, password):
+    """200 for an admin, 403 for anyone else who can log in, and 401 for the rest."""
+    with httpx.Client(base_url=url, timeout=120) as client:
+        client.post("/login", data={"name": name, "password": password})
+        return client.get("/export/comments").status_code
+
+
+def test_accounts_are_added_promoted_reset_and_disabled(services, visit):
+    def add(page, name, password=PASSWORD):
+        page.get_by_label("Account name").fill(name)
+        page.get_by_label("Account password").fill(password)
+        page.get_by_role("button", name="Add the account").click()
+
+    with serving(services) as url:
+        page = visit(url)
+        go_to(page, "Admin", "People")
+        add(page, "lead")
+        expect(page.locator("#people")).to_contain_text("Everyone logs in from now on.")
+        assert export_status(url, "nobody", "") == 401
+        page.close()
+
+        page = visit(url, "lead")
+        go_to(page, "Admin", "People")
+        toast, row = page.locator("#cs-toast"), page.locator("#people tr", has_text="sam")
+        add(page, "sam", "short")
+        expect(toast).to_contain_text("10")
+        expect(row).to_have_count(0)
+        add(page, "sam")
+        expect(page.get_by_label("Role of sam")).to_have_value("annotator")
+        assert export_status(url, "sam", PASSWORD) == 403
+
+        page.get_by_label("Role of sam").select_option("admin")
+        expect(toast).to_have_text("Changed.")
+        assert export_status(url, "sam", PASSWORD) == 200
+
+        page.get_by_label("New password of sam").fill(new := "another long password")
+        row.get_by_role("button", name="Set").click()
+        expect(toast).to_have_text("The password is set.")
+        assert [export_status(url, "sam", tried) for tried in (PASSWORD, new)] == [401, 200]
+
+        row.get_by_role("button", name="Disable").click()
+        expect(row.get_by_role("button", name="Enable")).to_be_visible()
+        assert export_status(url, "sam", new) == 401
+        page.locator("#people tr", has_text="lead").get_by_role("button", name="Disable").click()
+        expect(toast).to_contain_text("enabled admin")
+
+
+def test_an_uploaded_table_and_the_teams_replies_become_corpora(
+    cli, services, home, visit, tmp_path
+):
+    rows = [{"Post": COMMENT, "reply": GOOD_REPLIES[at], "incivility": at} for at in range(3)]
+    cli("import", table(tmp_path / "queue.csv", [{"comment": COMMENT}]))
+    with serving(services) as url:
+        page = visit(url)
+        go_to(page, "Queue")
+        used = page.locator("#queue-card-1-text").input_value()
+        page.click("#queue-card-1-use")
+        expect(page.locator("#queue")).to_contain_text("Nothing is left here")
+
+        go_to(page, "Admin", "Data")
+        expect(page.get_by_text("There is no corpus yet.")).to_be_visible()
+        page.get_by_role("button", name="Upload a table of pairs").click()
+        with page.expect_file_chooser() as chooser:
+            page.get_by_text("Click to Upload").locator("visible=true").click()
+        chooser.value.set_files(table(tmp_path / "coded.csv", rows))
+        expect(page.get_by_text("coded.csv: 3 rows")).to_be_visible()
+        choose(page, "Comment", "Post")
+        page.get_by_label("Corpus name", exact=True).fill("coded")
+        page.get_by_role("button", name="Keep the table").click()
+        expect(page.get_by_text("say what the codes 0, 1 and 2 mean")).to_be_visible()
+        page.get_by_label("If outcomes are coded").fill("high, medium, low")
+        page.get_by_role("button", name="Keep the table").click()
+        expect(page.get_by_text("Kept 3 rows as 'coded'.")).to_be_visible()
+
+        page.get_by_role("button", name="Keep the team's own replies").click()
+        page.get_by_label("Name for the team's corpus").fill("ours")
+        page.get_by_role("button", name="Keep the team's replies").click()
+        expect(page.get_by_role("cell", name="ours", exact=True)).to_be_visible()
+    coded, ours = (
+        pandas.read_parquet(home / "corpora" / f"{n}.parquet") for n in ("coded", "ours")
+    )
+    assert list(coded["incivility"]) == ["high", "medium", "low"]
+    assert list(coded["comment"]) == [COMMENT] * 3
+    assert list(ours["reply"]) == [used]
+
+
+def test_an_evaluation_is_read_downloaded_and_turned_into_a_study(
+    cli, services, db, visit, tmp_path
+):
+    add_people(db, ann="annotator")
+    rows = [
+        {"comment": f"{COMMENT} {at}", "reply": reply, "method": method}
+        for at in range(2)
+        for method, reply in (("kind", GOOD_REPLIES[at]), ("curt", ["No.", ""][at]))
+    ]
+    cli("evaluate", "--replies", table(tmp_path / "replies.csv", rows), "--name", "trial")
+    with serving(services) as url:
+        page = visit(url, "lead")
+        go_to(page, "Admin", "Evaluations")
+        choose(page, "Evaluation", "trial")
+        cells = page.get_by_role("row").filter(has_text="curt").first.get_by_role("cell")
+        expect(cells.nth(1)).to_have_text("2")
+        expect(cells.nth(2)).to_contain_text("0.50")  # One of its two replies is blank.
+        with page.expect_download() as download:
+            page.get_by_role("link", name="CSV", exact=True).click()
+        report = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
+        assert {row["method"]: float(row["valid"]) for row in report} == {"kind": 1, "curt": 0.5}
+
+        choose(page, "Annotators for a study of these replies", "ann")
+        page.get_by_role("button", name="Turn these replies into a blind study").click()
+        expect(page.get_by_text("Created.")).to_be_visible()
+        go_to(page, "Studies")
+        page.get_by_role("button", name="Open to annotators").click(timeout=240_000)
+        expect(page.locator("#study-state")).to_have_text("open")
+    assert cli("study", "list").split() == ["1", "trial", "open"]
+
+
+def test_deletion_shows_what_would_go_and_takes_only_that(cli, services, visit, tmp_path):
+    def left():
+        exported = httpx.get(f"{url}/export/comments?format=jsonl", timeout=120)
+        return [row["comment"] for row in json_lines(exported.content)]
+
+    texts = [COMMENT, "They should all go home.", "Nobody wants them here."]
+    cli("import", table(tmp_path / "queue.csv", [{"comment": text} for text in texts]))
+    with serving(services) as url:
+        page = visit(url)
+        go_to(page, "Admin", "Export and delete")
+        toast, reach = page.locator("#cs-toast"), page.locator("#deletion")
+        preview = page.get_by_role("button", name="See what would go")
+        delete = page.get_by_role("button", name="Delete for good")
+        preview.click()
+        expect(toast).to_have_text("Give either a comment's number or a date.")
+
+        page.get_by_label("Comment no.").fill("2")
+        preview.click()
+        expect(reach).to_contain_text(texts[1])
+        assert left() == texts
+        page.get_by_label("Comment no.").fill("3")  # What was previewed goes, not what is typed.
+        delete.click()
+        expect(toast).to_have_text("Deleted 1.")
+        assert left() == [texts[0], texts[2]]
+
+        page.get_by_label("or all added before").fill("2000-01-01")
+        preview.click()
+        expect(reach).to_contain_text("Comments: 0.")
+        expect(delete).to_have_count(0)
+        page.get_by_label("or all added before").fill("2999-01-01")
+        preview.click()
+        expect(reach).to_contain_text("Comments: 2.")
+        delete.click()
+        expect(toast).to_have_text("Deleted 2.")
+        assert left() == []
