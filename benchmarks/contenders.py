@@ -113,7 +113,7 @@ class Peer:
         self.api.llama_memory_seq_keep(memory, 0)
         self.api.llama_memory_seq_rm(memory, 0, known, -1)
         self._read([(t, at, 0, at == len(prompt) - 1) for at, t in enumerate(prompt)][known:])
-        self.kept = self.tokenizer.prompt(chat[:-1], open_reply=False)
+        self.kept = self.tokenizer.instructions(chat)
         for other in range(1, k):
             self.api.llama_memory_seq_cp(memory, 0, other, -1, -1)
         replies = [[self._picked(-1)] for _ in range(k)]

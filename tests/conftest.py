@@ -26,7 +26,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["tests.browser", "tests.tiny", "tests.talking"]
+pytest_plugins = ["tests.browser", "tests.tiny", "tests.talking", "tests.families"]
 
 
 @pytest.fixture

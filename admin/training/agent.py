@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import DynamicCache
 
 from admin.training.frozen import FrozenLayers, prefixes
+from counterspeech.models.attention import KVCache, tree_inputs
 from counterspeech.models.generator import Sampling
 from counterspeech.models.sampling import Tree, sample
 
@@ -27,7 +27,7 @@ class Agent(nn.Module):
     def __init__(self, policy: Any, temperature: float) -> None:
         super().__init__()
         self.policy, self.temperature = policy, temperature
-        self.value_head = nn.Linear(policy.config.hidden_size, 1)
+        self.value_head = nn.Linear(policy.config.get_text_config().hidden_size, 1)
         for parameter in self.value_head.parameters():
             nn.init.zeros_(parameter)
         self._frozen = FrozenLayers(policy)
@@ -35,19 +35,8 @@ class Agent(nn.Module):
             n: p.detach().clone() for n, p in policy.named_parameters() if p.requires_grad
         }
 
-    def _read(
-        self, tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor, **options: Any
-    ) -> Any:
-        device, dtype = self.policy.device, self.policy.dtype
-        mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
-        return self.policy(
-            input_ids=tokens[None].to(device),
-            position_ids=positions[None].to(device),
-            attention_mask=mask[None, None].to(device),
-            logits_to_keep=wanted.to(device),
-            output_hidden_states=True,
-            **options,
-        )
+    def _read(self, *layout: Any) -> Any:
+        return self.policy(**tree_inputs(self.policy, *layout), output_hidden_states=True)
 
     def forward(self, prompts: list[list[int]], replies: list[list[int]]) -> tuple[Tensor, Tensor]:
         """For replies from the last `write`: each token's log-probability, and the value of the
@@ -57,10 +46,9 @@ class Agent(nn.Module):
         before = torch.tensor(
             [at for p, path in zip(prompts, tree.paths, strict=True) for at in path[len(p) - 1 :]]
         )
-        tokens, visible = torch.tensor(tree.tokens), tree.visible()
-        layout = (tokens, torch.tensor(tree.positions), visible, before)
+        tokens, positions, visible = tree.layout()
         with self._frozen.skipped(prefixes(tokens, visible)):
-            output = self._read(*layout, use_cache=False)
+            output = self._read(tokens, positions, visible, before)
         return self._measured(output, before, [token for reply in replies for token in reply])
 
     def _measured(self, output: Any, before: Tensor, chosen: list[int]) -> tuple[Tensor, Tensor]:
@@ -73,7 +61,8 @@ class Agent(nn.Module):
 
     @torch.no_grad()
     def write(self, prompts: list[list[int]], sampling: Sampling, stops: set[int]) -> list[Rollout]:
-        cache, rollouts = DynamicCache(), [Rollout(prompt) for prompt in prompts]
+        cache = KVCache(len(Tree(prompts).tokens) + len(prompts) * sampling.max_tokens)
+        rollouts = [Rollout(prompt) for prompt in prompts]
         read: list[Tensor] = []
         last: list[Any] = []
         self._frozen.forget()
@@ -81,7 +70,7 @@ class Agent(nn.Module):
         def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
             read.append(tokens)
             with self._frozen.recording(prefixes(torch.cat(read), visible)):
-                output = self._read(tokens, positions, visible, wanted, cache=cache, use_cache=True)
+                output = self._read(tokens, positions, visible, wanted, cache)
             last[:] = output, wanted
             return output.logits[0]
 

@@ -13,6 +13,7 @@ from admin.data.splits import split_rows
 from admin.progress import Progress
 from admin.training import policy
 from admin.training.configs import LoraConfig
+from admin.training.tree_trainer import TreeTrainer
 from counterspeech.drafting.prompts import STYLES
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
@@ -94,7 +95,11 @@ def run(config: LoraConfig, settings: Settings, workspace: Path, progress: Progr
     arguments = policy.trainer_arguments(config, workspace)
     # A CPU gains nothing from a batch, and would spend a third of its time on the padding.
     at_once = 1 if arguments["use_cpu"] else config.batch_size
-    trainer = SFTTrainer(
+    if config.int8:
+        # As many as take the memory of one example that passes back through every layer.
+        fit = model.config.num_hidden_layers // len(model.active_peft_config.layers_to_transform)
+        at_once = max(n for n in range(1, fit + 1) if config.batch_size % n == 0)
+    trainer = (TreeTrainer if config.int8 else SFTTrainer)(
         model=model,
         processing_class=tokenizer.tokenizer,
         train_dataset=Dataset.from_list(examples),

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
-from torch import Tensor, nn
-from transformers import PrinterCallback, TrainerCallback
+from torch import nn
+from transformers import AutoConfig, PrinterCallback, TrainerCallback
 
 from admin.progress import Progress
 from admin.training.cards import write_card
@@ -19,7 +19,8 @@ from counterspeech.errors import UserError
 from counterspeech.files import replacing
 from counterspeech.models.engines import int8_obstacle
 from counterspeech.models.hub import best_device, model_folder
-from counterspeech.models.int8 import Int8Linear, quantised
+from counterspeech.models.int8.model import load_int8_model
+from counterspeech.models.int8.weights import original_head
 from counterspeech.models.library import Library
 from counterspeech.models.manifest import AdapterManifest
 from counterspeech.models.plain import best_dtype, load_causal_model
@@ -29,43 +30,45 @@ from counterspeech.text import digest
 CHECKPOINT_STEPS = 5
 
 
-class _Int8Product(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, rows: Tensor, layer: "FrozenInt8") -> Tensor:
-        context.layer = layer
-        return layer.product(rows)
+def _base_model(folder: Path, config: AdapterConfig) -> Any:
+    if getattr(AutoConfig.from_pretrained(folder), "quantization_config", None):
+        raise UserError("A quantised checkpoint cannot be trained. Choose the original model.")
+    if not config.int8:
+        return load_causal_model(folder, best_dtype(best_device()))
+    if obstacle := int8_obstacle(folder) or (best_device() != "cpu" and "it is for CPUs"):
+        raise UserError(f"int8 training is not possible here: {obstacle}.")
+    model = load_int8_model(folder, backward=True)
+    if getattr(config, "algorithm", None) == "rloo":
+        # TRL's RLOO multiplies by the head's weight itself.
+        model.lm_head = nn.Linear(1, 1, bias=False)
+        model.lm_head.weight = nn.Parameter(original_head(folder), requires_grad=False)
+    return model
 
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return context.layer.transposed(gradient), None
 
-
-class FrozenInt8(nn.Linear):
-    """A frozen linear layer on the kernels that serve, in both directions."""
-
-    def __init__(self, source: nn.Linear, passes_gradients: bool) -> None:
-        super().__init__(1, 1, bias=False)
-        self.requires_grad_(False)
-        self.in_features, self.out_features = source.in_features, source.out_features
-        self.product = Int8Linear(*quantised(source.weight.data))
-        self.transposed = Int8Linear(*quantised(source.weight.data.T)) if passes_gradients else None
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return _Int8Product.apply(rows, self)
+def _check_architecture(model: Any, config: AdapterConfig) -> None:
+    name = model.config.model_type
+    if not hasattr(model.get_decoder(), "layers") or not _projections(model):
+        raise UserError(
+            f"The {name} architecture cannot be trained here: it is not a stack of layers with "
+            "linear projections. Choose a Granite, Llama, Qwen, Mistral or Gemma model."
+        )
+    kinds = set(getattr(model.config.get_text_config(), "layer_types", None) or [])
+    recurrent = kinds - {"full_attention", "sliding_attention"}
+    if recurrent and getattr(config, "algorithm", None) == "ppo":
+        raise UserError(
+            f"PPO cannot train the {name} architecture, because some of its layers do not use "
+            "plain attention. Choose the algorithm rloo."
+        )
 
 
 def load_policy(
     settings: Settings, config: AdapterConfig, dropout: float, start: Path | None
 ) -> Any:
     """The generator with a trainable adapter: a new one, or a copy of `start`."""
-    folder = model_folder(settings.generator)
-    if config.int8 and (
-        obstacle := int8_obstacle(folder) or (best_device() != "cpu" and "it is for CPUs")
-    ):
-        raise UserError(f"int8 training is not possible here: {obstacle}.")
+    model = _base_model(model_folder(settings.generator), config)
+    _check_architecture(model, config)
     torch.manual_seed(config.seed)
-    model = load_causal_model(folder, torch.bfloat16 if config.int8 else best_dtype(best_device()))
-    count = model.config.num_hidden_layers
+    count = len(model.get_decoder().layers)
     if start:
         lora = LoraConfig.from_pretrained(str(start))
     else:
@@ -77,12 +80,6 @@ def load_policy(
             task_type="CAUSAL_LM",
         )
     lora.lora_dropout, lora.inference_mode = dropout, False
-    if config.int8:
-        first = min(lora.layers_to_transform or [0])
-        for at, layer in enumerate(model.model.layers):
-            for name in [n for n, module in layer.named_modules() if isinstance(module, nn.Linear)]:
-                layer.set_submodule(name, FrozenInt8(layer.get_submodule(name), at >= first))
-        model.float()
     if start:
         return PeftModel.from_pretrained(model, start, is_trainable=True, config=lora)
     return get_peft_model(model, lora)
@@ -91,7 +88,7 @@ def load_policy(
 def _projections(model: Any) -> list[str]:
     linear = (
         name
-        for name, module in model.get_decoder().named_modules()
+        for name, module in model.get_decoder().layers.named_modules()
         if isinstance(module, nn.Linear)
     )
     return sorted({name.rpartition(".")[2] for name in linear})
@@ -147,7 +144,7 @@ def trainer_arguments(config: AdapterConfig, workspace: Path) -> dict[str, Any]:
     return {
         "output_dir": str(workspace),
         "use_cpu": on_cpu,
-        "bf16": best_device() == "cuda" and torch.cuda.is_bf16_supported(),
+        "bf16": best_device() == "cuda" and best_dtype("cuda") == torch.bfloat16,
         "activation_checkpointing": not on_cpu,
         "seed": config.seed,
         "logging_steps": 1,

@@ -54,7 +54,15 @@ def train_rloo(
         return [one.value for one in rewards]
 
     rows = [{"prompt": tokenizer.tokenizer.decode(q.prompt), "comment": q.comment} for q in queries]
-    trainer = RLOOTrainer(
+    tokens = {row["prompt"]: query.prompt for row, query in zip(rows, queries, strict=True)}
+
+    class Trainer(RLOOTrainer):
+        def _tokenize_prompts(self, prompts: list[str]) -> tuple[list[list[int]], None, dict]:
+            # TRL would tokenise the text again, and put a second BOS token before it.
+            return [tokens[prompt] for prompt in prompts], None, {}
+
+    model.generation_config.eos_token_id = sorted(tokenizer.stops)
+    trainer = Trainer(
         model=model,
         processing_class=tokenizer.tokenizer,
         reward_funcs=outcome,

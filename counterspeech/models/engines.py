@@ -1,6 +1,5 @@
 """The choice of engine, and of an adapter for it. Nothing above this asks where drafting runs."""
 
-import platform
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +7,23 @@ from counterspeech.errors import UserError
 from counterspeech.files import sha256
 from counterspeech.models.generator import Generator
 from counterspeech.models.hub import best_device, model_folder
+from counterspeech.models.int8.processor import instruction_sets
 from counterspeech.models.library import Library
 from counterspeech.models.manifest import AdapterManifest
 from counterspeech.settings import Settings
+
+INT8_MODEL_TYPES = (
+    "gemma",
+    "gemma2",
+    "gemma3_text",
+    "granite",
+    "llama",
+    "ministral",
+    "mistral",
+    "qwen2",
+    "qwen3",
+)
+"""The architectures on which the int8 engine is tested against transformers."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +67,12 @@ def int8_obstacle(folder: Path) -> str | None:
     from transformers import AutoConfig
 
     config = AutoConfig.from_pretrained(folder)
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        return "it needs an x86 processor"
-    if config.model_type != "llama" or config.attention_bias or config.mlp_bias:
-        return "it runs only the Llama architecture"
+    if not instruction_sets():
+        return "it needs an x86 processor with AVX2"
+    if config.model_type not in INT8_MODEL_TYPES:
+        return f"it does not run the {config.model_type} architecture"
+    if getattr(config, "quantization_config", None):
+        return "the checkpoint is quantised already"
     return None
 
 

@@ -1,22 +1,32 @@
-"""The default engine on a CPU: int8 weights, and a memory of the fixed instructions."""
+"""The default engine on a CPU: int8 weights, and a KV cache of the fixed instructions."""
 
 import ctypes
 import platform
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import takewhile
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from counterspeech.models.chat import ChatTokenizer
-from counterspeech.models.generator import Chat, Draft, OnText, Sampling, paragraph_ended
-from counterspeech.models.llama import Llama, Lora, read_lora
+from counterspeech.errors import UserError
+from counterspeech.models.attention import KVCache, tree_inputs
+from counterspeech.models.chat import ChatTokenizer, shared_length
+from counterspeech.models.generator import Chat, Draft, OnText, Sampling
+from counterspeech.models.int8.layers import Int8Linear
+from counterspeech.models.int8.model import load_int8_model
+from counterspeech.models.lora import read_lora
 from counterspeech.models.sampling import Tree, sample
 
-TOKENS_PER_PASS = 128
+TOKENS_PER_PASS = 144
 """A long prompt is read in parts, so that a cancellation is noticed soon."""
+
+TOKENS_PER_TREE = 512
+"""Attention's cost grows with the square of a tree's size."""
+
+PRECISE_LAYERS = ("lm_head",)
+"""Layers that keep all 8 bits when decoding."""
 
 
 def _release_freed_memory() -> None:
@@ -30,27 +40,74 @@ class Int8Generator:
 
     def __init__(self, folder: Path) -> None:
         self.tokenizer = ChatTokenizer(folder)
-        self.model = Llama(folder)
+        self.model = load_int8_model(folder)
+        self._linear = {n: m for n, m in self.model.named_modules() if isinstance(m, Int8Linear)}
+        self._decoding = False
         self._lora = lru_cache(maxsize=4)(read_lora)
-        # Apart, so that adapters' short instructions never push out the long ones with examples.
-        self._instructions = lru_cache(maxsize=3)(self._read_instructions)
-        self._adapters_instructions = lru_cache(maxsize=3)(self._read_instructions)
+        # A cache for each use, so that none pushes out the long instructions with examples.
+        self._instructions = {
+            use: lru_cache(maxsize=size)(self._read_instructions)
+            for use, size in {"drafting": 3, "adapters": 3, "logits": 6}.items()
+        }
 
-    def _read_instructions(self, tokens: tuple[int, ...], adapter: Path | None) -> Tensor:
-        memory, count = self.model.empty_memory(len(tokens)), len(tokens)
+    def use_adapter(self, adapter: Path | None) -> None:
+        lora = self._lora(adapter) if adapter else {}
+        if adapter and (unknown := lora.keys() - self._linear.keys()):
+            raise UserError(f"{adapter.name} adapts {min(unknown)}, which the generator lacks.")
+        for name, layer in self._linear.items():
+            layer.lora = lora.get(name)
+
+    def read(
+        self,
+        cache: KVCache,
+        tokens: Tensor,
+        positions: Tensor,
+        visible: Tensor,
+        wanted: Tensor,
+        decoding: bool = False,
+        between_passes: Callable[[], None] = lambda: None,
+    ) -> Tensor:
+        """Add tokens to the cache, and return the logits that follow the `wanted` ones."""
+        if decoding != self._decoding:
+            self._decoding = decoding
+            for name, layer in self._linear.items():
+                layer.bits = 4 if decoding and not name.endswith(PRECISE_LAYERS) else 8
+        rows, order = wanted.unique(return_inverse=True)
+        known, logits = cache.get_seq_length(), []
+        for start in range(0, len(tokens), TOKENS_PER_PASS):
+            if start:
+                between_passes()
+            part = slice(start, start + TOKENS_PER_PASS)
+            seen = visible[part, : known + part.stop]
+            kept = rows[(rows >= start) & (rows < part.stop)] - start
+            inputs = tree_inputs(self.model, tokens[part], positions[part], seen, kept, cache)
+            logits.append(self.model(**inputs).logits[0])
+        return torch.cat(logits)[order]
+
+    def _read_instructions(self, tokens: tuple[int, ...], adapter: Path | None) -> list[Tensor]:
+        """`adapter` is in use already. It is here as a part of the cache's key."""
+        cache, tree = KVCache(len(tokens)), Tree([tokens])
         if tokens:
-            visible = torch.ones(count, count, dtype=torch.bool).tril_()
-            lora = self._lora(adapter) if adapter else {}
-            self.model.read(memory, lora, torch.tensor(tokens), torch.arange(count), visible)
-        return memory.stored.half()  # In full precision, the default instructions take 150 MB.
+            self.read(cache, *tree.layout(), wanted=torch.tensor([0]))
+        return cache.saved()
+
+    def _begun(
+        self, use: str, adapter: Path | None, chat: Chat, prompts: list[list[int]], more: int
+    ) -> KVCache:
+        """A cache that holds the chat's instructions, with room for the prompts and `more`."""
+        self.use_adapter(adapter)
+        instructions = self.tokenizer.instructions(chat)
+        # A prompt's last token is always read, because its logits are wanted.
+        shared = shared_length([instructions, *(prompt[:-1] for prompt in prompts)])
+        cache = KVCache(len(Tree(prompts).tokens) + more)
+        cache.restore(self._instructions[use](instructions, adapter), shared)
+        return cache
 
     def warm_up(self, chat: Chat) -> None:
-        self.generate([chat], Sampling(max_tokens=1), None, lambda texts: None)
+        self.generate([chat], Sampling(max_tokens=2), None, lambda texts: None)
 
     def _ended(self, reply: list[int], sampling: Sampling) -> bool:
-        return reply[-1] in self.tokenizer.stops or (
-            sampling.one_paragraph and paragraph_ended(self.tokenizer.text(reply))
-        )
+        return self.tokenizer.draft(reply, sampling).finished
 
     @torch.inference_mode()
     def generate(
@@ -58,30 +115,54 @@ class Int8Generator:
     ) -> list[Draft]:
         _release_freed_memory()
         prompts = [self.tokenizer.prompt(chat) for chat in chats]
-        fixed = self.tokenizer.prompt(chats[0][:-1], open_reply=False)
-        columns = zip(fixed, *(prompt[:-1] for prompt in prompts), strict=False)
-        shared = tuple(same[0] for same in takewhile(lambda c: len(set(c)) == 1, columns))
-        kept = self._adapters_instructions if adapter else self._instructions
-        room = len(Tree(prompts).tokens) + len(prompts) * sampling.max_tokens
-        memory = self.model.empty_memory(room)
-        memory.stored[..., : len(shared), :], memory.length = kept(shared, adapter), len(shared)
-        lora: Lora = self._lora(adapter) if adapter else {}
+        use, room = "adapters" if adapter else "drafting", len(prompts) * sampling.max_tokens
+        cache = self._begun(use, adapter, chats[0], prompts, room)
+        remembered = cache.get_seq_length()
 
         def step(tokens: Tensor, positions: Tensor, visible: Tensor, wanted: Tensor) -> Tensor:
-            states: list[Tensor] = []
-            for part in torch.arange(len(tokens)).split(TOKENS_PER_PASS):
-                if states:
-                    on_text([""] * len(chats))
-                seen = visible[part, : memory.length + len(part)]
-                states.append(self.model.read(memory, lora, tokens[part], positions[part], seen))
-            return self.model.logits(torch.cat(states)[wanted])
+            decoding = cache.get_seq_length() > remembered
+            layout = (tokens, positions, visible, wanted)
+            return self.read(cache, *layout, decoding, lambda: on_text([""] * len(chats)))
+
+        def report(replies: list[list[int]]) -> None:
+            on_text([self.tokenizer.draft(reply, sampling).text for reply in replies])
 
         replies = sample(
-            step,
-            prompts,
-            sampling,
-            ended=lambda reply: self._ended(reply, sampling),
-            on_step=lambda replies: on_text([self.tokenizer.text(reply) for reply in replies]),
-            remembered=len(shared),
+            step, prompts, sampling, lambda reply: self._ended(reply, sampling), report, remembered
         )
-        return [Draft(self.tokenizer.text(r), self._ended(r, sampling)) for r in replies]
+        return [self.tokenizer.draft(reply, sampling) for reply in replies]
+
+    @torch.inference_mode()
+    def next_token_logits(self, chats: Sequence[Chat], words: Sequence[str]) -> list[list[float]]:
+        choices = self.tokenizer.first_tokens(words)
+        prompts = [self.tokenizer.prompt(chat) for chat in chats]
+        found: dict[int, list[float]] = {}
+        for batch in self._batches(chats, prompts):
+            own = [prompts[at] for at in batch]
+            cache, tree = self._begun("logits", None, chats[batch[0]], own, 0), Tree(own)
+            known = cache.get_seq_length()
+            ends = torch.tensor([path[-1] - known for path in tree.paths])
+            tokens, positions, visible = (part[known:] for part in tree.layout())
+            logits = self.read(cache, tokens, positions, visible, ends)
+            found.update(zip(batch, logits[:, choices].tolist(), strict=True))
+        return [found[at] for at in range(len(chats))]
+
+    def _batches(self, chats: Sequence[Chat], prompts: list[list[int]]) -> Iterator[list[int]]:
+        """The places of chats to read as one tree. Sorting brings shared prefixes together."""
+        alike = defaultdict(list)
+        for at in sorted(range(len(chats)), key=lambda at: prompts[at]):
+            alike[self.tokenizer.instructions(chats[at])].append(at)
+        for instructions, places in alike.items():
+            batch: list[int] = []
+            size = 0
+            for at in places:
+                before = prompts[batch[-1]] if batch else instructions
+                new = len(prompts[at]) - shared_length([before, prompts[at]])
+                # A chat that is mostly read already stays with those that it follows.
+                mostly_new = 2 * new > len(prompts[at]) - len(instructions)
+                if batch and mostly_new and size + new > TOKENS_PER_TREE:
+                    yield batch
+                    batch, size = [], 0
+                batch.append(at)
+                size += new
+            yield batch

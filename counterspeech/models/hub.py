@@ -30,6 +30,12 @@ def model_folder(name: str) -> Path:
     return Path(folder)
 
 
+def weight_files(folder: Path) -> list[Path]:
+    if files := sorted(folder.glob("model*.safetensors")):
+        return files
+    raise UserError(f"The model in {folder} has no safetensors weights.")
+
+
 def best_device() -> str:
     import torch
 

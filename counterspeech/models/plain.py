@@ -1,17 +1,20 @@
 """Drafting through transformers' own `generate`: any chat model, on CUDA, MPS or a CPU."""
 
+import copy
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import PeftModel
 from torch import Tensor
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, GenerationConfig
 
-from counterspeech.models.chat import ChatTokenizer
-from counterspeech.models.generator import Chat, Draft, OnText, Sampling, paragraph_ended
+from counterspeech.models.chat import ChatTokenizer, shared_length
+from counterspeech.models.generator import Chat, Draft, OnText, Sampling
 from counterspeech.models.hub import best_device
 from counterspeech.text import digest
 
@@ -19,7 +22,8 @@ from counterspeech.text import digest
 def best_dtype(device: str) -> torch.dtype:
     """bf16 only where the hardware has it: emulated, it is several times slower than fp32."""
     if device == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
     if device == "mps":
         return torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
@@ -36,6 +40,9 @@ class TransformersGenerator:
         self.tokenizer = ChatTokenizer(folder)
         self._device = best_device()
         self.model = load_causal_model(folder, dtype or best_dtype(self._device)).to(self._device)
+        # A model's own settings, such as a repetition penalty, would apply on this engine alone.
+        self.model.generation_config = GenerationConfig(eos_token_id=sorted(self.tokenizer.stops))
+        self._instructions = lru_cache(maxsize=6)(lambda tokens: self._read(None, tokens)[1])
 
     def warm_up(self, chat: Chat) -> None:
         self.generate([chat], Sampling(max_tokens=1), None, lambda texts: None)
@@ -63,11 +70,7 @@ class TransformersGenerator:
         def ended(tokens: Tensor, scores: Any, **_: Any) -> Tensor:
             for at, reply in enumerate(tokens[:, width:].tolist()):
                 if not drafts[at].finished:
-                    text = self.tokenizer.text(reply)
-                    stopped = reply[-1] in self.tokenizer.stops
-                    drafts[at] = Draft(
-                        text, stopped or (sampling.one_paragraph and paragraph_ended(text))
-                    )
+                    drafts[at] = self.tokenizer.draft(reply, sampling)
             on_text([draft.text for draft in drafts])
             return torch.tensor([draft.finished for draft in drafts], device=tokens.device)
 
@@ -87,3 +90,39 @@ class TransformersGenerator:
                 **options,
             )
         return drafts
+
+    def _read(self, cache: Any, tokens: Sequence[int]) -> tuple[Any, Any]:
+        """The logits after these tokens, and a copy of the KV cache with them added."""
+        if not tokens:
+            return None, cache
+        ids = torch.tensor([tokens], device=self._device)
+        output = self.model(ids, cache=copy.deepcopy(cache), use_cache=True, logits_to_keep=1)
+        return output.logits[0, -1], output.cache
+
+    @torch.no_grad()
+    def next_token_logits(self, chats: Sequence[Chat], words: Sequence[str]) -> list[list[float]]:
+        choices = self.tokenizer.first_tokens(words)
+        prompts = [self.tokenizer.prompt(chat) for chat in chats]
+        found: dict[int, list[float]] = {}
+
+        def follow(places: list[int], cache: Any, known: int) -> None:
+            """Read what these prompts share, and go on with each branch."""
+            shared = shared_length([prompts[at] for at in places])
+            logits, cache = self._read(cache, prompts[places[0]][known:shared])
+            branches = defaultdict(list)
+            for at in places:
+                if len(prompts[at]) == shared:
+                    found[at] = logits[choices].tolist()
+                else:
+                    branches[prompts[at][shared]].append(at)
+            for branch in branches.values():
+                follow(branch, cache, shared)
+
+        alike = defaultdict(list)
+        for at, chat in enumerate(chats):
+            known = shared_length([self.tokenizer.instructions(chat), prompts[at][:-1]])
+            alike[tuple(prompts[at][:known])].append(at)
+        with self._using(None):
+            for instructions, places in alike.items():
+                follow(places, self._instructions(instructions), len(instructions))
+        return [found[at] for at in range(len(chats))]

@@ -43,8 +43,12 @@ class Tree:
             mask[path[:, None], path] = True
         return mask.tril_()
 
+    def layout(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The tokens, their positions, and what each may see."""
+        return torch.tensor(self.tokens), torch.tensor(self.positions), self.visible()
 
-def pick(logits: Tensor, sampling: Sampling, dice: torch.Generator) -> list[int]:
+
+def pick(logits: Tensor, sampling: Sampling, rng: torch.Generator) -> list[int]:
     if sampling.temperature == 0:
         return logits.argmax(dim=-1).tolist()
     chances = (logits.float().cpu() / sampling.temperature).softmax(dim=-1)
@@ -54,7 +58,7 @@ def pick(logits: Tensor, sampling: Sampling, dice: torch.Generator) -> list[int]
         chances, tokens = chances.topk(min(NUCLEUS_CANDIDATES, chances.shape[1]))
         chances = chances * (chances.cumsum(dim=-1) - chances < sampling.top_p)
     total = chances.cumsum(dim=-1)
-    rolls = torch.rand(len(total), 1, generator=dice) * total[:, -1:]
+    rolls = torch.rand(len(total), 1, generator=rng) * total[:, -1:]
     return tokens.gather(1, torch.searchsorted(total, rolls))[:, 0].tolist()
 
 
@@ -68,18 +72,17 @@ def sample(
 ) -> list[list[int]]:
     """A reply for each prompt. `step` has already read the prompts' first `remembered` tokens."""
     tree = Tree(prompts)
-    visible = tree.visible()
+    tokens, positions, visible = tree.layout()
     ends = torch.tensor([path[-1] for path in tree.paths])
-    tokens, positions = torch.tensor(tree.tokens), torch.tensor(tree.positions)
     logits = step(
         tokens[remembered:], positions[remembered:], visible[remembered:], ends - remembered
     )
     visible, positions = visible[ends], positions[ends]
-    dice = torch.Generator().manual_seed(sampling.seed)
+    rng = torch.Generator().manual_seed(sampling.seed)
     replies: list[list[int]] = [[] for _ in prompts]
     writing = replies
     while True:
-        for reply, token in zip(writing, pick(logits, sampling, dice), strict=True):
+        for reply, token in zip(writing, pick(logits, sampling, rng), strict=True):
             reply.append(token)
         on_step(replies)
         going = [

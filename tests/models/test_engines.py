@@ -10,11 +10,9 @@ from counterspeech.errors import UserError
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.fast import Int8Generator
 from counterspeech.models.generator import Sampling, paragraph_ended
-from counterspeech.models.int8 import Int8Linear, quantised
 from counterspeech.models.library import ADAPTER_SLOTS
-from counterspeech.models.llama import read_lora
-from counterspeech.models.plain import TransformersGenerator
-from counterspeech.models.sampling import Tree, pick
+from counterspeech.models.lora import read_lora
+from counterspeech.models.sampling import pick
 from tests.helpers import COMMENT, json_lines, table
 from tests.tiny import random_adapter
 
@@ -23,33 +21,6 @@ GREEDY = Sampling(temperature=0, max_tokens=8)
 
 def ignore(texts):
     pass
-
-
-def test_int8_survives_a_huge_channel():
-    torch.manual_seed(0)
-    weight, rows = torch.randn(96, 256), torch.randn(5, 256)
-    rows[:, 7], weight[:, 7] = 60, 0.01
-    exact = rows @ weight.T
-    unrotated = (rows / 60 * 63).round() / 63 * 60 @ weight.T
-    assert (Int8Linear(*quantised(weight))(rows) - exact).norm() < (unrotated - exact).norm() / 4
-
-
-@pytest.mark.parametrize("adapted", [False, True])
-def test_the_int8_forward_pass_matches_transformers(tiny_services, tiny_llama, adapted):
-    adapter = random_adapter(tiny_services, "finetuned", "a", 1) if adapted else None
-    plain, fast = TransformersGenerator(tiny_llama, torch.float32), Int8Generator(tiny_llama).model
-    sequences = [[7, 8, 9, 10, 11], [7, 8, 12, 13, 14]]
-    tree = Tree(sequences)
-    assert len(tree.tokens) == 8
-    layout = (torch.tensor(tree.tokens), torch.tensor(tree.positions), tree.visible())
-    with plain._using(adapter), torch.no_grad():
-        exact = plain.model(torch.tensor(sequences)).logits
-        found = fast.logits(
-            fast.read(
-                fast.empty_memory(len(tree.tokens)), read_lora(adapter) if adapter else {}, *layout
-            )
-        )
-    assert (found[torch.tensor(tree.paths)] - exact).norm() / exact.norm() < 0.08
 
 
 def test_a_draft_is_the_same_alone_in_a_batch_and_after_others(talking_llama):
