@@ -1,7 +1,5 @@
 """The default engine on a CPU: int8 weights, and a KV cache of the fixed instructions."""
 
-import ctypes
-import platform
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -11,6 +9,7 @@ import torch
 from torch import Tensor
 
 from counterspeech.errors import UserError
+from counterspeech.models.allocator import release_freed_memory
 from counterspeech.models.attention import KVCache, tree_inputs
 from counterspeech.models.chat import ChatTokenizer, shared_length
 from counterspeech.models.generator import Chat, Draft, OnText, Sampling
@@ -27,12 +26,6 @@ TOKENS_PER_TREE = 512
 
 PRECISE_LAYERS = ("lm_head",)
 """Layers that keep all 8 bits when decoding."""
-
-
-def _release_freed_memory() -> None:
-    """glibc keeps what loading and scoring have freed, which adds up to hundreds of megabytes."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Int8Generator:
@@ -113,7 +106,7 @@ class Int8Generator:
     def generate(
         self, chats: Sequence[Chat], sampling: Sampling, adapter: Path | None, on_text: OnText
     ) -> list[Draft]:
-        _release_freed_memory()
+        release_freed_memory()
         prompts = [self.tokenizer.prompt(chat) for chat in chats]
         use, room = "adapters" if adapter else "drafting", len(prompts) * sampling.max_tokens
         cache = self._begun(use, adapter, chats[0], prompts, room)

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from counterspeech.models.allocator import keep_freed_memory
 from counterspeech.models.attention import GROUPED
 from counterspeech.models.int8.layers import Int8Linear
 from counterspeech.models.int8.matrix import Matrix
@@ -15,6 +16,7 @@ from counterspeech.models.int8.weights import load_weights
 
 def load_int8_model(folder: Path, backward: bool = False) -> Any:
     """A frozen causal language model. With `backward`, gradients can pass through it."""
+    keep_freed_memory()
     with torch.device("meta"):
         model = AutoModelForCausalLM.from_config(
             AutoConfig.from_pretrained(folder), dtype=torch.float32, attn_implementation=GROUPED
