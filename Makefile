@@ -14,7 +14,7 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/deno lint --rules-include=eqeqeq,no-eval --rules-exclude=no-window counterspeech/ui/static
+	$(BIN)/deno lint --rules-include=eqeqeq,no-eval --rules-exclude=no-window,no-window-prefix counterspeech/ui/static
 
 browser: .venv/installed
 	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || command -v chromium-browser >/dev/null \

@@ -1,5 +1,7 @@
 """Errors whose message is written for the person who will read it."""
 
+import logging
+
 
 class UserError(Exception):
     """Something the user can put right. Shown as it is, without a traceback."""
@@ -7,6 +9,10 @@ class UserError(Exception):
 
 class Forbidden(UserError):
     """The person's role does not allow this."""
+
+
+class Stale(UserError):
+    """What the person was looking at has since been taken, decided, closed or deleted."""
 
 
 class Cancelled(Exception):
@@ -18,3 +24,11 @@ def explained(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}{f': {error.filename}' if error.filename else ''}."
     return str(error)
+
+
+def reported(error: Exception) -> str:
+    """Any error, for a page that must not be left waiting. A fault's traceback goes to the log."""
+    if isinstance(error, UserError | OSError):
+        return explained(error)
+    logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
+    return f"The app failed with {type(error).__name__}. Its log has the details."

@@ -64,3 +64,14 @@ def choose(page, label, *options):
     page.keyboard.press("Escape")
     page.get_by_label(label, exact=True).blur()
     page.locator("li[role=option]").first.wait_for(state="detached")
+
+
+def answer_questions(page, yes):
+    """Answer the page's questions from now on. Returns a function that waits for the next one."""
+    page.evaluate("yes => { asked = []; confirm = text => asked.push(text) && yes; }", yes)
+
+    def next_question():
+        page.wait_for_function("asked.length")
+        return page.evaluate("asked.shift()")
+
+    return next_question

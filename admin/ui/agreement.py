@@ -22,7 +22,7 @@ def build(services: Services, guard: Guard) -> None:
         label="Or a table of ratings: item, annotator and one column for each criterion", height=170
     )
 
-    @guard.on([tab.select, ratings.change], Role.ADMIN, [ratings], [table, heat_map])
+    @guard.on([tab.select, ratings.change], Role.ADMIN, [ratings], [table, heat_map], clears=table)
     def show_agreement(person: Person, path: str | None) -> tuple[str, Any]:
         found = file_agreement(Path(path)) if path else everyday_agreement(services.db)
         title = Path(path).name if path else "Everyday judgments of the same reply"

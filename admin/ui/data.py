@@ -28,7 +28,7 @@ FIELDS = {
 
 def build(services: Services, guard: Guard) -> None:
     tab, settings = this_tab(), services.settings
-    listing = html()
+    notice, listing = html(), html()
     with gr.Accordion("Download one of the paper's corpora", open=False):
         source = gr.Radio(
             [(f"{name}: {s.terms}", name) for name, s in downloads.SOURCES.items()],
@@ -53,15 +53,20 @@ def build(services: Services, guard: Guard) -> None:
         observed = gr.Checkbox(label="Only replies with a recorded outcome, for the classifiers")
         keep_team = gr.Button("Keep the team's replies")
 
-    def listed(message: str = "") -> str:
-        return render("corpora", corpora=corpora.list_corpora(settings), message=message)
+    def listed(message: str = "") -> tuple[str, str]:
+        told = render("notice", text=message) if message else ""
+        return told, render("corpora", corpora=corpora.list_corpora(settings))
 
-    @guard.on([tab.select], Role.ADMIN, outputs=[listing])
-    def show_corpora(person: Person) -> str:
+    shown = [notice, listing]
+
+    @guard.on([tab.select], Role.ADMIN, outputs=shown)
+    def show_corpora(person: Person) -> tuple[str, str]:
         return listed()
 
-    @guard.on([download.click], Role.ADMIN, [source, accepted], [listing], show_progress="full")
-    def download_corpus(person: Person, name: str, accepted: bool) -> str:
+    @guard.on(
+        [download.click], Role.ADMIN, [source, accepted], shown, clears=notice, show_progress="full"
+    )
+    def download_corpus(person: Person, name: str, accepted: bool) -> tuple[str, str]:
         if not (name and accepted):
             raise UserError("Choose a corpus, and accept its terms.")
         bar = gr.Progress()
@@ -71,20 +76,22 @@ def build(services: Services, guard: Guard) -> None:
 
         return listed(downloads.download(settings, name, downloads.source_named(name), progress))
 
-    @guard.on([keep_table.click], Role.ADMIN, [table_name, codes, *table.inputs], [listing])
-    def import_corpus(person: Person, name: str, codes: str, *values: Any) -> str:
+    @guard.on(
+        [keep_table.click], Role.ADMIN, [table_name, codes, *table.inputs], shown, clears=notice
+    )
+    def import_corpus(person: Person, name: str, codes: str, *values: Any) -> tuple[str, str]:
         return listed(
             corpora.import_table(settings, name or "", *table.chosen(values), codes or "")
         )
 
-    @guard.on([label.click], Role.ADMIN, [threads_name, threads], [listing])
-    def label_threads(person: Person, name: str, path: str | None) -> str:
+    @guard.on([label.click], Role.ADMIN, [threads_name, threads], shown, clears=notice)
+    def label_threads(person: Person, name: str, path: str | None) -> tuple[str, str]:
         config = LabelConfig(name=name or "", data=kept_upload(services, str(uploaded(path))))
         return listed(
             f"Job {supervisor.submit(services, config, person.name)} is queued: "
             "follow it under Jobs."
         )
 
-    @guard.on([keep_team.click], Role.ADMIN, [team_name, observed], [listing])
-    def keep_team_corpus(person: Person, name: str, observed: bool) -> str:
+    @guard.on([keep_team.click], Role.ADMIN, [team_name, observed], shown, clears=notice)
+    def keep_team_corpus(person: Person, name: str, observed: bool) -> tuple[str, str]:
         return listed(corpora.save_corpus(settings, name or "", team_rows(services.db, observed)))

@@ -43,7 +43,7 @@ def _arm_row(number: int) -> list[Any]:
             gr.Dropdown(METHODS, value="", label=f"Arm {number}", min_width=170),
             gr.Textbox(label=f"Name {number}", placeholder="Optional", min_width=110),
             gr.Dropdown(["civility", "reentry"], label="Outcome", min_width=120),
-            gr.Number(1, label="k", precision=0, min_width=70, scale=0),
+            gr.Number(1, label="k", precision=0, min_width=110, scale=0),
             gr.Checkbox(label="Paper's form", min_width=130, scale=0),
             gr.Textbox(label="Adapter", placeholder="The active one", min_width=130),
             gr.Textbox(label="Model", placeholder="The usual one", min_width=130),
@@ -54,7 +54,8 @@ def _arm_row(number: int) -> list[Any]:
 def _arms(values: tuple[Any, ...]) -> list[Arm]:
     arms = []
     for at in range(0, len(values), len(ARM_FIELDS)):
-        arm = {name: value for name, value in zip(ARM_FIELDS, values[at:], strict=False) if value}
+        typed = zip(ARM_FIELDS, values[at:], strict=False)
+        arm = {name: value for name, value in typed if value or name == "k"}
         if "method" in arm:
             arms.append(Arm.checked({"name": arm["method"]} | arm))
     if not arms:
@@ -106,6 +107,7 @@ def build(services: Services, guard: Guard) -> None:
         Role.ADMIN,
         [name, source, upload, annotators, *numbers.values(), *arms],
         [result],
+        clears=result,
     )
     def create_draft(
         person: Person, name: str, source: str, upload: str, people: list[str], *rest: Any

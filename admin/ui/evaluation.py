@@ -16,7 +16,9 @@ from counterspeech.ui.panel import this_tab
 
 def build(services: Services, guard: Guard) -> None:
     tab = this_tab()
-    run = gr.Dropdown([], label="Evaluation", info="Start one under Jobs", allow_custom_value=True)
+    run = gr.Dropdown(
+        [], value=None, label="Evaluation", info="Start one under Jobs", allow_custom_value=True
+    )
     tables = html()
     with gr.Column(visible=False) as extras:
         with gr.Row():
@@ -28,8 +30,16 @@ def build(services: Services, guard: Guard) -> None:
     keep_choices_fresh(guard, tab, run, lambda: report.list_runs(services.settings))
     keep_choices_fresh(guard, tab, annotators, lambda: enabled_names(services.db))
 
-    @guard.on([run.change], Role.ADMIN, [run], [tables, extras, by_k, by_diversity])
+    # A run that is repeated under its name has new results by the time that the tab is back.
+    @guard.on(
+        [run.change, tab.select, tab.parent.parent.select],
+        Role.ADMIN,
+        [run],
+        [tables, extras, by_k, by_diversity],
+    )
     def show_run(person: Person, name: str) -> list[Any]:
+        if not name:
+            return ["", gr.update(visible=False), None, None]
         results = report.load_results(services.settings, name)
         page = render("run", name=name, tables=report.tables_html(services, results))
         return [

@@ -3,14 +3,14 @@
 from typing import Any
 
 from admin.ui.page import render
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale, UserError
 from counterspeech.models.library import SLOTS, Library
 from counterspeech.services import Services
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
-from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.panel import Update, moving_on, panel
 
 LAST_STEPS = 5
 
@@ -48,12 +48,28 @@ def build(services: Services, guard: Guard) -> None:
             render("models", slots=slots, active=active, activated=library.activated()), message
         )
 
+    def slot_as_seen(fields: Fields) -> str:
+        """From a stale page, Roll back would undo an activation that its reader never saw."""
+        slot = fields.choice("slot", SLOTS)
+        if library.active(slot) != fields["active"]:
+            raise Stale(f"The active {slot} model has changed meanwhile.")
+        return slot
+
     def activate(person: Person, fields: Fields) -> Update:
-        library.activate(fields["slot"], fields["name"])
+        library.activate(slot_as_seen(fields), fields["name"])
         return show(person, fields, "It is live from the next request.")
 
     def roll_back(person: Person, fields: Fields) -> Update:
-        library.roll_back(fields.choice("slot", SLOTS))
+        library.roll_back(slot_as_seen(fields))
         return show(person, fields, "Rolled back.")
 
-    panel(guard, Role.ADMIN, "models", {"show": show, "activate": activate, "roll_back": roll_back})
+    panel(
+        guard,
+        Role.ADMIN,
+        "models",
+        {
+            "show": show,
+            "activate": moving_on(activate, show),
+            "roll_back": moving_on(roll_back, show),
+        },
+    )

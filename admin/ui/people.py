@@ -25,7 +25,9 @@ def build(services: Services, guard: Guard) -> None:
         return show(person, fields, "Added.")
 
     def set_role(person: Person, fields: Fields) -> Update:
-        accounts.set_role(db, fields["name"], fields["role"])
+        role = fields.choice("role", Role)
+        fields.confirm(f"Give {fields['name']} the {role} role? This ends their logins.")
+        accounts.set_role(db, fields["name"], role)
         return show(person, fields, "Changed.")
 
     def set_disabled(person: Person, fields: Fields) -> Update:

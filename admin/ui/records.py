@@ -48,6 +48,9 @@ def build(services: Services, guard: Guard) -> None:
         )
 
     def delete(person: Person, fields: Fields) -> Update:
+        count = comments.deletion_reach(db, *_chosen(fields)).comments
+        which = f"comment no. {fields['number']}" if fields["number"] else f"{count:,} comments"
+        fields.confirm(f"Delete {which}? This cannot be undone.")
         return show(person, fields, f"Deleted {comments.delete_comments(db, *_chosen(fields)):,}.")
 
     panel(

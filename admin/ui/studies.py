@@ -92,9 +92,14 @@ class StudyPanel:
         )
 
     def step(self, person: Person, fields: Fields) -> Update:
-        course.take_step(
-            self._services, fields.number("study"), fields.choice("step", course.STEPS)
-        )
+        study_id, step = fields.number("study"), fields.choice("step", course.STEPS)
+        if step == "unblind":
+            _, unsettled = Findings(self._db, study_id).disputes()
+            fields.confirm(
+                "Unblinding ends annotation and adjudication for good. "
+                f"{len(unsettled)} disagreements are unsettled. Go on?"
+            )
+        course.take_step(self._services, study_id, step)
         return self.show(person, fields)
 
     def draft(self, person: Person, fields: Fields) -> Update:
@@ -102,6 +107,7 @@ class StudyPanel:
         return self.show(person, fields)
 
     def delete(self, person: Person, fields: Fields) -> Update:
+        fields.confirm("Delete this draft study?")
         job = self._drafting(fields.number("study"))["job"]
         if job and job.state in ACTIVE:
             supervisor.cancel(self._services, job.id)

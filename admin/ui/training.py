@@ -60,6 +60,9 @@ def _form(services: Services, kind: str, paper: bool) -> str:
             "required": field.is_required(),
             "choices": known.get(name, _choices(field.annotation) or None),
             "help": field.description if name != "data" else "Add corpora under Data.",
+            # What was typed is kept, except where the paper has a value of its own.
+            "keep": f"job-{kind}-{name}"
+            + ("-paper" if paper and name in config.paper_values else ""),
             "first": name in FIRST_FIELDS,
         }
         for name, field in config.model_fields.items()
@@ -85,7 +88,8 @@ class JobsPanel:
         )
 
     def show(self, person: Person, fields: Fields) -> Update:
-        form = _form(self._services, LoraConfig.kind, paper=False)
+        kind = fields.choice("kind", FORMS) if fields["kind"] else LoraConfig.kind
+        form = _form(self._services, kind, bool(fields["preset"]))
         return Update(render("training", form=form, jobs=self._list(fields["job"])))
 
     def form(self, person: Person, fields: Fields) -> Update:

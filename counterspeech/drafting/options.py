@@ -48,7 +48,7 @@ class Options(MethodSettings):
         if self.style and self.style not in STYLES:
             raise UserError(f"The style must be one of: {', '.join(STYLES)}.")
         if self.k is not None and self.k not in range(1, MAX_DRAFTS + 1):
-            raise UserError(f"k must be a whole number from 1 to {MAX_DRAFTS}.")
+            raise UserError(f"The number of drafts (k) must be from 1 to {MAX_DRAFTS}.")
         if self.seed is not None and not 0 <= self.seed < 2**63:
             raise UserError("The seed must be a whole number from 0 to 2^63 − 1.")
         if self.baseline and not self.paper:

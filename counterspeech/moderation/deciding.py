@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from counterspeech.drafting.scoring import Scorer
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale, UserError
 from counterspeech.moderation.replies import add_own, as_written
-from counterspeech.store import comments, queue, replies
+from counterspeech.store import comments, decisions, queue, replies
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
 from counterspeech.store.preferences import recall, remember
@@ -27,33 +27,48 @@ def awaits_drafts(db: Database, comment: Comment) -> bool:
     return comment.state in queue.OPEN_STATES and (comment.wants_drafts or not drafted)
 
 
-def ask_for_more(db: Database, person: str, comment_id: int) -> None:
-    """The drafter serves held comments first, so this also renews the person's hold."""
+def hold(db: Database, person: str, comment_id: int, seen: CommentState | None = None) -> Comment:
+    """Take the comment, or renew the hold on it, if it is still in the state that was `seen`."""
+    comment = comments.get_comment(db, comment_id)
+    if seen not in (None, comment.state):
+        raise Stale("That comment has been decided meanwhile.")
+    queue.claim(db, person, View(), comment_id)
+    return comment
+
+
+def ask_for_more(db: Database, comment_id: int) -> None:
+    """The drafter writes them while someone holds the comment."""
     comments.update_comments(db, {comment_id: {"wants_drafts": True}})
-    queue.claim(db, person, view_of(db, person), comment_id)
+
+
+def replaced_reply(db: Database, comment_id: int) -> list[str]:
+    """A warning, if a new decision would take the place of a reply that was sent."""
+    standing = decisions.decision_on(db, comment_id)
+    if standing is None or standing.reply is None:
+        return []
+    return [f"This replaces the reply that {standing.person} sent: “{standing.reply.text[:300]}”"]
 
 
 def reply_to_use(
-    db: Database, scorer: Scorer, comment_id: int, reply_id: int | None, text: str
+    db: Database, scorer: Scorer, person: str, comment_id: int, reply_id: int | None, text: str
 ) -> int:
     """The stored reply with exactly these words: an offered one, an edit, or the person's own."""
     if reply_id is None:
-        return add_own(db, scorer, comment_id, text)
+        return add_own(db, scorer, person, comment_id, text)
     if replies.get_reply(db, reply_id).comment_id != comment_id:
         raise UserError("That reply belongs to another comment. Reload the page.")
-    return as_written(db, scorer, reply_id, text)
+    return as_written(db, scorer, person, reply_id, text)
 
 
 def decide(
     db: Database,
     person: str,
-    comment_id: int,
-    seen: CommentState,
+    comment: Comment,
     action: CommentState,
     reply_id: int | None = None,
     seconds: float | None = None,
 ) -> None:
-    """`seen` is the state in which the person saw the comment."""
-    if action is seen and reply_id is None:
+    """Refused if the comment has left the state in which `hold` returned it."""
+    if action is comment.state and reply_id is None:
         raise UserError("It is there already. Pick another comment from the list.")
-    queue.decide(db, person, comment_id, seen, action, reply_id, seconds)
+    queue.decide(db, person, comment.id, comment.state, action, reply_id, seconds)

@@ -4,11 +4,10 @@ What is left to do is read from the database each time, so a restart loses at mo
 unfinished drafts.
 """
 
-import logging
 import threading
 
 from counterspeech.drafting.suggest import Suggester
-from counterspeech.errors import Cancelled, UserError
+from counterspeech.errors import Cancelled, reported
 from counterspeech.moderation.preparing import add_drafts, rate
 from counterspeech.reading.detector import Detector
 from counterspeech.store import queue
@@ -19,8 +18,6 @@ DRAFT_AHEAD = 200
 RATE_AT_ONCE = 64
 IDLE_SECONDS = 2
 RETRY_SECONDS = 15
-
-log = logging.getLogger(__name__)
 
 
 class Drafter:
@@ -63,9 +60,7 @@ class Drafter:
             except Cancelled:
                 pause = 0
             except Exception as error:
-                if not isinstance(error, UserError):
-                    log.exception("Drafting ahead failed")
-                self.problem, pause = str(error), RETRY_SECONDS
+                self.problem, pause = f"Drafting failed. {reported(error)}", RETRY_SECONDS
             self._changed.wait(pause)
 
     def step(self) -> bool:

@@ -1,6 +1,7 @@
 """Getting queued comments ready for a person: rating them, and drafting their replies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.models.generator import OnText
@@ -30,7 +31,9 @@ def add_drafts(
     """Draft in the team's voice. A draft that repeats one of the comment's replies is flagged."""
     add_templates(db, suggester.scorer, comment)
     shown = [reply.text for reply in replies.get_replies(db, comment.id)]
-    found = suggester.suggest(
-        comment.text, team_voice(db), comment.parent, on_text, background, shown
-    )
-    replies.add_replies(db, comment.id, found.candidates, drafted_notes=found.notes)
+    voice = team_voice(db)
+    found = suggester.suggest(comment.text, voice, comment.parent, on_text, background, shown)
+    drafts = [
+        replace(one, provenance=one.provenance | {"rules": voice.rules}) for one in found.candidates
+    ]
+    replies.add_replies(db, comment.id, drafts, drafted_notes=found.notes)

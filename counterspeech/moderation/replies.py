@@ -2,12 +2,12 @@
 them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from counterspeech.drafting.ranking import sort_key
 from counterspeech.drafting.scoring import Scorer
-from counterspeech.drafting.screening import repeats
+from counterspeech.drafting.screening import REASONS, repeats
 from counterspeech.drafting.suggest import Suggestion
 from counterspeech.outcomes import Outcome
 from counterspeech.store import comments, decisions, replies
@@ -16,7 +16,7 @@ from counterspeech.store.database import Database
 from counterspeech.store.replies import Reply
 from counterspeech.store.states import ReplySource
 from counterspeech.team.voice import team_voice
-from counterspeech.text import checked
+from counterspeech.text import checked, words
 
 LATELY_SENT = 100
 
@@ -29,26 +29,53 @@ def add_templates(db: Database, scorer: Scorer, comment: Comment) -> None:
         replies.add_replies(db, comment.id, scored, ReplySource.TEMPLATE)
 
 
-def add_own(db: Database, scorer: Scorer, comment_id: int, text: str) -> int:
-    scored = scorer.score([comments.get_comment(db, comment_id).text], [checked(text, "reply")])
-    return replies.add_replies(db, comment_id, scored, ReplySource.OWN)[0]
+def _with_text(stored: Iterable[Reply], text: str) -> int | None:
+    return next((one.id for one in stored if one.text.splitlines() == text.splitlines()), None)
 
 
-def as_written(db: Database, scorer: Scorer, reply_id: int, text: str) -> int:
-    """The reply that has this text: the given one, or a newly scored edit of it."""
+def add_own(db: Database, scorer: Scorer, person: str, comment_id: int, text: str) -> int:
+    """The person's own reply with this text. It is scored and stored only the first time."""
+    comment, text = comments.get_comment(db, comment_id), checked(text, "reply")
+    own = [r for r in replies.get_replies(db, comment_id) if r.source is ReplySource.OWN]
+    reply_id = _with_text((reply for reply in own if reply.person == person), text)
+    if reply_id is None:
+        scored = scorer.score([comment.text], [text])
+        (reply_id,) = replies.add_replies(db, comment_id, scored, ReplySource.OWN, person=person)
+    replies.choose_wording(db, reply_id)
+    return reply_id
+
+
+def as_written(db: Database, scorer: Scorer, person: str, reply_id: int, text: str) -> int:
+    """The reply that has this text: the given one, its original, or this person's edit of it."""
     reply, text = replies.get_reply(db, reply_id), checked(text, "reply")
-    if text.splitlines() == reply.text.splitlines():
+    if _with_text([reply], text):
         return reply_id
-    comment = comments.get_comment(db, reply.comment_id)
-    (scored,) = scorer.score([comment.text], [text])
-    edit = replace(scored, provenance=reply.candidate.provenance | scored.provenance)
     original = reply.edit_of or reply_id
-    return replies.add_replies(db, comment.id, [edit], reply.source, original)[0]
+    stored = replies.get_replies(db, reply.comment_id)
+    wordings = (
+        r for r in stored if r.id == original or (r.edit_of, r.person) == (original, person)
+    )
+    chosen = _with_text(wordings, text)
+    if chosen is None:
+        (scored,) = scorer.score([comments.get_comment(db, reply.comment_id).text], [text])
+        edit = replace(scored, provenance=reply.candidate.provenance | scored.provenance)
+        (chosen,) = replies.add_replies(
+            db, reply.comment_id, [edit], reply.source, original, person=person
+        )
+    replies.choose_wording(db, chosen)
+    return chosen
+
+
+def unseen_flags(db: Database, shown_id: int | None, reply_id: int) -> list[str]:
+    """What the screens hold against newly typed words, which no card has shown yet."""
+    flags = [] if reply_id == shown_id else replies.get_reply(db, reply_id).candidate.flags
+    return [REASONS[flag] for flag in flags]
 
 
 def on_offer(stored: Sequence[Reply], outcome: Outcome, templates: Sequence[str]) -> list[Reply]:
     """Best first, each in its latest wording, without templates that have since been removed."""
-    latest = {reply.edit_of or reply.id: reply for reply in stored}.values()
+    in_order = sorted(stored, key=lambda reply: reply.chosen_at)
+    latest = {reply.edit_of or reply.id: reply for reply in in_order}.values()
     offered = [reply for reply in latest if reply.origin != "template" or reply.text in templates]
     return sorted(offered, key=lambda reply: sort_key(reply.candidate, outcome))
 
@@ -74,3 +101,13 @@ def sent_lately(db: Database, offered: Sequence[Reply]) -> set[int]:
     """The ids of those that nearly repeat a recent reply, which readers would take for a bot."""
     sent = decisions.lately_sent(db, LATELY_SENT)
     return {reply.id for reply in offered if repeats(reply.text, sent)}
+
+
+def before_rules(reply: Reply, rules: str) -> bool:
+    """Whether a draft in the queue was written under other rules than these."""
+    provenance = reply.candidate.provenance
+    if "rules" in provenance:
+        return bool(provenance["rules"] != rules)
+    # A draft that does not name its rules still has them in its prompt.
+    prompt = " ".join(part["content"] for part in provenance.get("prompt", ()))
+    return bool(prompt) and " ".join(words(rules)) not in " ".join(words(prompt))

@@ -46,15 +46,20 @@ def import_file(db: Database, path: Path, mapping: Mapping[str, str] | None = No
     return _add(db, comment_rows(table, mapping))
 
 
-def import_pasted(db: Database, text: str) -> Report:
+def split_pasted(text: str, by_line: bool = False) -> list[str]:
     """One comment on each line or, if there are blank lines, between blank lines."""
     if len(text) > MAX_BYTES or text.count("\n") > MAX_ROWS:
         raise UserError(f"That is over the limit of {MAX_BYTES // 10**6} MB or {MAX_ROWS:,} lines.")
     paragraphs = re.split(r"\n\s*\n", text.strip())
-    parts = paragraphs if len(paragraphs) > 1 else text.strip().splitlines()
+    parts = paragraphs if len(paragraphs) > 1 and not by_line else text.splitlines()
+    return [part.strip() for part in parts if part.strip()]
+
+
+def import_pasted(db: Database, text: str, by_line: bool = False) -> Report:
+    parts = split_pasted(text, by_line)
     if not parts:
         raise UserError("Paste at least one comment.")
-    return _add(db, ((number, {"comment": part.strip()}) for number, part in enumerate(parts, 1)))
+    return _add(db, ((number, {"comment": part}) for number, part in enumerate(parts, 1)))
 
 
 def _add(db: Database, rows: Iterable[tuple[int, Row]]) -> Report:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import and_, case, func, insert, or_, select, update
 
 from counterspeech.criteria import CRITERIA, Answered
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale
 from counterspeech.store.database import Database
 from counterspeech.store.schema import answer_history, assignments, items, studies
 from counterspeech.store.states import (
@@ -109,7 +109,7 @@ def save_answers(db: Database, person: str, token: str, seconds: float, **values
     with db.writing() as connection:
         before = connection.execute(select(assignments).where(mine)).first()
         if before is None:
-            raise UserError("This item is no longer yours. Reload the page.")
+            raise Stale("This item is no longer yours.")
         require_state(connection, before.study_id, StudyState.OPEN)
         changed = {name: value for name, value in values.items() if getattr(before, name) != value}
         timing = {"seconds": before.seconds + seconds}

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale
 from counterspeech.store.database import Database, records
 from counterspeech.store.schema import comments, decisions, items, judgments, replies, studies
 from counterspeech.store.states import (
@@ -86,7 +86,7 @@ def add_pasted(db: Database, text: str) -> int:
 def get_comment(db: Database, comment_id: int) -> Comment:
     if found := db.first(Comment, select(comments).where(comments.c.id == comment_id)):
         return found
-    raise UserError("That comment has been deleted.")
+    raise Stale("That comment has been deleted.")
 
 
 def update_comments(db: Database, changes: Mapping[int, Mapping[str, Any]]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import and_, or_, select, update
 
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale
 from counterspeech.outcomes import Outcome
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database, records
@@ -89,4 +89,4 @@ def lately_sent(db: Database, count: int) -> list[str]:
 def observe(db: Database, decision_id: int, outcome: Outcome, level: str) -> None:
     used = and_(decisions.c.id == decision_id, decisions.c.reply_id.is_not(None))
     if not db.change(update(decisions).where(used).values({_OBSERVED[outcome]: level})):
-        raise UserError("That reply was undone or deleted.")
+        raise Stale("That reply was undone or deleted.")

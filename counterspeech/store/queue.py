@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, and_, delete, exists, func, insert, or_, select, update
 
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale, UserError
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database, records
 from counterspeech.store.schema import comments, decisions, replies
@@ -69,13 +69,22 @@ def _in_view(view: View, *columns: Any) -> Select[Any]:
 
 
 def _free_for(person: str) -> Any:
-    return or_(comments.c.claimed_by == person, comments.c.claimed_until < time.time())
+    """Looking at a comment that is already settled keeps nobody else from it."""
+    return or_(
+        comments.c.claimed_by == person,
+        comments.c.claimed_until < time.time(),
+        comments.c.state.not_in(OPEN_STATES),
+    )
+
+
+def release(connection: Connection, person: str) -> None:
+    mine = update(comments).where(comments.c.claimed_by == person)
+    connection.execute(mine.values(claimed_by=None, claimed_until=0))
 
 
 def _claim(connection: Connection, person: str, comment_id: int | None) -> None:
     """A person holds one comment at a time."""
-    mine = update(comments).where(comments.c.claimed_by == person)
-    connection.execute(mine.values(claimed_by=None, claimed_until=0))
+    release(connection, person)
     this = update(comments).where(comments.c.id == comment_id)
     connection.execute(this.values(claimed_by=person, claimed_until=time.time() + CLAIM_SECONDS))
 
@@ -93,14 +102,16 @@ def claim(
         choices = choices or records(connection, Comment, candidates.limit(1))
         found = choices[0] if choices else None
         if found is None and comment_id is not None:
-            raise UserError("Another moderator has that comment open.")
+            raise Stale("Another moderator has that comment open.")
         _claim(connection, person, found.id if found else None)
         return found
 
 
-def upcoming(db: Database, person: str, view: View, count: int) -> list[Upcoming]:
+def upcoming(db: Database, person: str, view: View, count: int, offset: int = 0) -> list[Upcoming]:
     shown = (comments.c.id, comments.c.text, (~_undrafted).label("ready"))
-    return db.all(Upcoming, _in_view(view, *shown).where(_free_for(person)).limit(count))
+    return db.all(
+        Upcoming, _in_view(view, *shown).where(_free_for(person)).limit(count).offset(offset)
+    )
 
 
 def counts(db: Database) -> dict[CommentState, int]:
@@ -153,7 +164,7 @@ def decide(
             .values(state=action, claimed_by=None, claimed_until=0)
         )
         if not moved.rowcount:
-            raise UserError("This comment has been decided, deleted or opened by someone else.")
+            raise Stale("This comment has been decided, deleted or opened by someone else.")
         earlier = update(decisions).where(decisions.c.comment_id == comment_id)
         connection.execute(earlier.values(current=False))
         connection.execute(

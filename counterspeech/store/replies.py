@@ -10,7 +10,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from counterspeech.candidates import SCORES, Candidate
 from counterspeech.criteria import CRITERIA, Answered, Answers
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale
 from counterspeech.store.database import Database
 from counterspeech.store.schema import answer_history, comments, judgments, replies
 from counterspeech.store.states import (
@@ -25,6 +25,8 @@ REPLY_COLUMNS = [
         "comment_id",
         "source",
         "edit_of",
+        "person",
+        "chosen_at",
         "text",
         "flags",
         "notes",
@@ -41,6 +43,10 @@ class Reply:
     source: ReplySource
     edit_of: int | None
     """The reply as it was first written, if this is an edit."""
+    person: str
+    """Who wrote these words. Blank for a draft or a template, and where it is not known."""
+    chosen_at: float
+    """When someone last settled on this wording, or 0."""
     candidate: Candidate
 
     @property
@@ -65,9 +71,10 @@ class Judgment(Answered):
 
 def reply_from(values: Sequence[Any]) -> Reply:
     """From the values of `REPLY_COLUMNS`."""
-    reply_id, comment_id, source, edit_of, text, flags, notes, provenance, *scores = values
+    reply_id, comment_id, source, edit_of, person, chosen_at = values[:6]
+    text, flags, notes, provenance, *scores = values[6:]
     candidate = Candidate(text, flags, dict(zip(SCORES, scores, strict=True)), notes, provenance)
-    return Reply(reply_id, comment_id, source, edit_of, candidate)
+    return Reply(reply_id, comment_id, source, edit_of, person, chosen_at, candidate)
 
 
 def add_replies(
@@ -77,6 +84,7 @@ def add_replies(
     source: ReplySource = ReplySource.DRAFT,
     edit_of: int | None = None,
     drafted_notes: Sequence[str] | None = None,
+    person: str = "",
 ) -> list[int]:
     """With `drafted_notes`, the same commit marks a queued comment as drafted."""
     ids = []
@@ -86,6 +94,7 @@ def add_replies(
                 "comment_id": comment_id,
                 "source": source,
                 "edit_of": edit_of,
+                "person": person,
                 "text": candidate.reply,
                 "flags": candidate.flags,
                 "notes": candidate.notes,
@@ -100,6 +109,11 @@ def add_replies(
     return ids
 
 
+def choose_wording(db: Database, reply_id: int) -> None:
+    """Of a reply and its edits, this is the one to offer from now on."""
+    db.change(update(replies).filter_by(id=reply_id).values(chosen_at=time.time()))
+
+
 def get_replies(db: Database, comment_id: int) -> list[Reply]:
     query = select(*REPLY_COLUMNS).filter_by(comment_id=comment_id).order_by(replies.c.id)
     return [reply_from(row) for row in db.rows(query)]
@@ -108,7 +122,7 @@ def get_replies(db: Database, comment_id: int) -> list[Reply]:
 def get_reply(db: Database, reply_id: int) -> Reply:
     if found := db.rows(select(*REPLY_COLUMNS).filter_by(id=reply_id)):
         return reply_from(found[0])
-    raise UserError("That reply has been deleted.")
+    raise Stale("That reply has been deleted.")
 
 
 def answers_of(db: Database, person: str, reply_ids: Sequence[int]) -> dict[int, Answers]:
@@ -136,7 +150,7 @@ def judge(db: Database, person: str, reply_id: int, criterion: str, answer: bool
 
 
 def list_judgments(
-    db: Database, person: str | None = None, latest: int | None = None
+    db: Database, people: Sequence[str] = (), latest: int | None = None
 ) -> list[Judgment]:
     """Oldest first or, with `latest`, that many of the newest."""
     own = [
@@ -147,8 +161,8 @@ def list_judgments(
         comments.c.text,
     ]
     query = select(*own, *REPLY_COLUMNS).select_from(judgments.join(replies).join(comments))
-    if person is not None:
-        query = query.where(judgments.c.person == person)
+    if people:
+        query = query.where(judgments.c.person.in_(people))
     order = judgments.c.answered_at.desc() if latest else judgments.c.answered_at
     rows, split = db.rows(query.order_by(order).limit(latest)), len(own)
     return [Judgment(*row[:split], reply_from(row[split:])) for row in rows]  # type: ignore[call-arg]

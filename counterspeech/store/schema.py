@@ -116,6 +116,8 @@ replies = _table(
     *(Column(score, JSON, nullable=False) for score in SCORES),
     Column("notes", JSON, nullable=False),
     Column("provenance", JSON, nullable=False),
+    _text("person"),
+    Column("chosen_at", Float, nullable=False, default=0.0),
 )
 judgments = _table(
     "judgments",

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from counterspeech.criteria import CRITERIA, Answered, Answers
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale, UserError
 from counterspeech.store.database import Database
 from counterspeech.store.schema import adjudications, assignments, items, studies
 from counterspeech.store.states import (
@@ -70,7 +70,7 @@ ASSIGNMENT_COLUMNS = [column.name for column in fields(Assignment)]
 def require_state(connection: Connection, study_id: int, *allowed: StudyState) -> None:
     state = connection.scalar(select(studies.c.state).where(studies.c.id == study_id))
     if state not in allowed:
-        raise UserError(f"The study is {state or 'deleted'}; this needs it {' or '.join(allowed)}.")
+        raise Stale(f"The study is {state or 'deleted'}; this needs it {' or '.join(allowed)}.")
 
 
 def add_study(db: Database, design: dict[str, Any], new_items: Iterable[NewItem]) -> int:

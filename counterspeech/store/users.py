@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, insert, select, update
 
 from counterspeech.errors import UserError
 from counterspeech.store.database import Database
+from counterspeech.store.queue import release
 from counterspeech.store.schema import login_attempts, logins, users
 from counterspeech.store.states import (
     Role,
@@ -45,6 +46,7 @@ def save_user(db: Database, name: str, new: bool, **values: object) -> None:
         else:
             connection.execute(update(users).where(users.c.id == user_id).values(**values))
             connection.execute(delete(logins).where(logins.c.user_id == user_id))
+            release(connection, name)
         connection.execute(delete(login_attempts).where(login_attempts.c.name == name))
         if not connection.scalar(select(users.c.id).filter_by(role=Role.ADMIN, disabled=False)):
             raise UserError("There must be an enabled admin. Add an admin's account first.")
@@ -82,4 +84,9 @@ def logged_in(db: Database, token_hash: str, since: float) -> User | None:
 
 
 def end_login(db: Database, token_hash: str) -> None:
-    db.change(delete(logins).where(logins.c.token_hash == token_hash))
+    """The comment that the person held goes back to the queue."""
+    this = logins.c.token_hash == token_hash
+    with db.writing() as connection:
+        if name := connection.scalar(select(users.c.name).join(logins).where(this)):
+            release(connection, name)
+        connection.execute(delete(logins).where(this))

@@ -52,12 +52,17 @@ class Guard:
         inputs: Any = (),
         outputs: Any = (),
         event: bool = False,
+        clears: Any = None,
         **options: Any,
     ) -> Callable[[Callable[..., Any]], Any]:
         """Make `function(person, *inputs)` the handler of events, for this role and above.
 
-        With `event`, it is `function(person, fields)`, with what a panel announced.
+        With `event`, it is `function(person, fields)`, with what a panel announced. `clears` is
+        emptied first, so that its report of an earlier success cannot outlive a failure.
         """
+
+        if clears is not None:
+            gr.on(triggers, None, [], [clears], js="() => ''")
 
         def register(function: Callable[..., Any]) -> Any:
             def returning(request: gr.Request, *values: Any) -> Any:

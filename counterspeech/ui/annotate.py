@@ -1,7 +1,7 @@
 """The Annotate tab: a blind study, one pair at a time."""
 
 from counterspeech.criteria import CRITERIA
-from counterspeech.errors import UserError
+from counterspeech.errors import Stale, UserError
 from counterspeech.services import Services
 from counterspeech.store import annotation
 from counterspeech.store.annotation import AssignedItem
@@ -10,7 +10,7 @@ from counterspeech.team.accounts import Person
 from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
-from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.panel import Update, moving_on, panel
 from counterspeech.ui.render import render
 
 MAX_NOTE = 2000
@@ -22,7 +22,18 @@ class AnnotateTab:
 
     def build(self, guard: Guard) -> None:
         names = ("show", "begin", "answer", "point", "note", "next", "back", "skip")
-        panel(guard, Role.ANNOTATOR, "annotate", {name: getattr(self, name) for name in names})
+        panel(
+            guard,
+            Role.ANNOTATOR,
+            "annotate",
+            {name: moving_on(getattr(self, name), self._resume) for name in names},
+        )
+
+    def _resume(self, person: Person, fields: Fields) -> Update:
+        try:
+            return self.begin(person, Fields({"study": fields["study"]}))
+        except Stale:  # The study itself has closed.
+            return self.show(person, fields)
 
     def _item(self, person: Person, fields: Fields, step: int) -> AssignedItem | None:
         token = fields["token"] or None
@@ -45,7 +56,8 @@ class AnnotateTab:
     def _save(self, person: Person, fields: Fields, **values: object) -> None:
         if max(len(fields["note"]), len(fields["reason"])) > MAX_NOTE:
             raise UserError(f"Keep a note or a reason to {MAX_NOTE:,} characters.")
-        note = fields["note"].strip()
+        item = self._item(person, fields, 0)
+        note = fields.merged({"note": item.note if item else ""})["note"]
         annotation.save_answers(
             self._db, person.name, fields["token"], fields.seconds(), note=note, **values
         )

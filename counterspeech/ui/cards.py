@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from counterspeech.criteria import CRITERIA
-from counterspeech.moderation.replies import as_written, sent_lately, set_aside
+from counterspeech.moderation.replies import (
+    as_written,
+    before_rules,
+    sent_lately,
+    set_aside,
+    unseen_flags,
+)
 from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
 from counterspeech.store import replies
 from counterspeech.store.replies import Reply
 from counterspeech.team.accounts import Person
+from counterspeech.team.voice import team_voice
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Action, Update
 from counterspeech.ui.render import render
@@ -26,7 +33,11 @@ OUTCOMES = {"civility": "A civil thread", "reentry": "Author returns without hat
 class Cards:
     def __init__(self, services: Services, place: str) -> None:
         self._services, self._place = services, place
-        self.actions: dict[str, Action] = {"rescore": self.rescore, "judge": self.judge}
+        self.actions: dict[str, Action] = {
+            "rescore": self.rescore,
+            "judge": self.judge,
+            "copy": self.copy,
+        }
 
     def _render(
         self, template: str, person: Person, shown: Sequence[Reply], **values: object
@@ -38,8 +49,18 @@ class Cards:
             base_rates={o.column: rates for o, rates in self._services.scorer.base_rates().items()},
             answers=replies.answers_of(db, person.name, [reply.id for reply in shown]),
             sent_lately=sent_lately(db, shown),
+            outdated=self._outdated(shown),
+            methods=METHODS,
+            person=person,
             **values,
         )
+
+    def _outdated(self, shown: Sequence[Reply]) -> set[int]:
+        """Only the queue keeps drafts for long enough that the rules can change under them."""
+        if self._place != "queue":
+            return set()
+        rules = team_voice(self._services.db).rules
+        return {reply.id for reply in shown if before_rules(reply, rules)}
 
     def _accuracy(self) -> list[float]:
         """The classifier's mean AUC for the worst levels, then for the best, where measured."""
@@ -56,10 +77,10 @@ class Cards:
             "cards", person, shown, passed=passed, folded=folded, accuracy=self._accuracy()
         )
 
-    def written(self, fields: Fields) -> int:
+    def written(self, person: Person, fields: Fields) -> int:
         """The reply as it stands on the card, so that nothing is recorded about other words."""
-        services = self._services
-        return as_written(services.db, services.scorer, fields.number("reply"), fields["text"])
+        db, scorer = self._services.db, self._services.scorer
+        return as_written(db, scorer, person.name, fields.number("reply"), fields["text"])
 
     def _card(self, person: Person, fields: Fields, reply_id: int, message: str) -> Update:
         reply = replies.get_reply(self._services.db, reply_id)
@@ -68,12 +89,18 @@ class Cards:
         )
 
     def rescore(self, person: Person, fields: Fields) -> Update:
-        reply_id = self.written(fields)
+        reply_id = self.written(person, fields)
         same = reply_id == fields.number("reply")
         return self._card(person, fields, reply_id, "Edit the reply first." if same else "Scored.")
 
+    def copy(self, person: Person, fields: Fields) -> Update:
+        reply_id = self.written(person, fields)
+        if flags := unseen_flags(self._services.db, fields.number("reply"), reply_id):
+            fields.confirm("\n".join([*flags, "", "Copy it anyway?"]))
+        return self._card(person, fields, reply_id, "Copied.")
+
     def judge(self, person: Person, fields: Fields) -> Update:
         criterion, answer = fields.choice("criterion", CRITERIA), fields.yes("answer")
-        reply_id = self.written(fields)
+        reply_id = self.written(person, fields)
         replies.judge(self._services.db, person.name, reply_id, criterion, answer)
         return self._card(person, fields, reply_id, "Saved.")

@@ -5,11 +5,11 @@ from counterspeech.outcomes import Outcome
 from counterspeech.services import Services
 from counterspeech.store import decisions, replies
 from counterspeech.store.states import Role
-from counterspeech.team.accounts import Person
+from counterspeech.team.accounts import LOCAL, Person
 from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
-from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.panel import Update, moving_on, panel
 from counterspeech.ui.render import render
 
 PAGE = 15
@@ -20,7 +20,7 @@ def build_followup(services: Services, guard: Guard) -> None:
     db = services.db
 
     def show(person: Person, fields: Fields) -> Update:
-        page = fields.number("page") if fields["page"] else 0
+        page = fields.page()
         unobserved = bool(fields["unobserved"])
         sent = decisions.sent(db, PAGE + 1, page * PAGE, unobserved)
         listing = {
@@ -39,12 +39,14 @@ def build_followup(services: Services, guard: Guard) -> None:
         decisions.observe(db, fields.number("decision"), outcome, level)
         return Update(render("dashboard", figures=dashboard(db)), "Saved.")
 
-    panel(guard, Role.MODERATOR, "followup", {"show": show, "observe": observe})
+    panel(guard, Role.MODERATOR, "followup", {"show": show, "observe": moving_on(observe, show)})
 
 
 def build_judgments(services: Services, guard: Guard) -> None:
     def show(person: Person, fields: Fields) -> Update:
-        rows = replies.list_judgments(services.db, person.name, LATEST_JUDGMENTS)
+        # Whoever judged before there were accounts was the admin.
+        people = [person.name, LOCAL.name] if person.may(Role.ADMIN) else [person.name]
+        rows = replies.list_judgments(services.db, people, LATEST_JUDGMENTS)
         comfort = comfort_of(services.db, person.name)
         return Update(render("judgments", rows=rows, person=person, comfort=comfort))
 

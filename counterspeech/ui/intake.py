@@ -3,7 +3,7 @@
 import gradio as gr
 
 from counterspeech.services import Services
-from counterspeech.sources.intake import Report, import_file, import_pasted
+from counterspeech.sources.intake import Report, import_file, import_pasted, split_pasted
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
@@ -11,6 +11,7 @@ from counterspeech.ui.render import render
 from counterspeech.ui.upload import TableUpload
 
 FIELDS = {"comment": "Comment", "id": "Id", "link": "Link", "author": "Author", "parent": "Parent"}
+PREVIEW_COMMENTS = 5
 
 
 def build(services: Services, guard: Guard) -> None:
@@ -28,7 +29,9 @@ def build(services: Services, guard: Guard) -> None:
                 ),
                 lines=8,
             )
+            by_line = gr.Checkbox(label="Every line is a comment, whatever the blank lines")
             from_text = gr.Button("Add the pasted comments")
+            preview = gr.HTML(elem_classes="cs", apply_default_css=False)
 
     def reported(done: Report) -> str:
         services.drafter.notice_change()
@@ -36,11 +39,28 @@ def build(services: Services, guard: Guard) -> None:
             "notice", text=f"{done}\nDrafting goes on in the background: open the Queue tab."
         )
 
-    @guard.on([from_file.click], Role.MODERATOR, upload.inputs, [report], show_progress="minimal")
+    @guard.on(
+        [from_file.click],
+        Role.MODERATOR,
+        upload.inputs,
+        [report],
+        clears=report,
+        show_progress="minimal",
+    )
     def add_file(person: Person, *values: str | None) -> str:
         return reported(import_file(services.db, *upload.chosen(values)))
 
-    @guard.on([from_text.click], Role.MODERATOR, [pasted], [report, pasted])
-    def add_pasted(person: Person, text: str) -> tuple[str, str]:
-        done = import_pasted(services.db, text or "")
+    @guard.on([from_text.click], Role.MODERATOR, [pasted, by_line], [report, pasted], clears=report)
+    def add_pasted(person: Person, text: str, by_line: bool) -> tuple[str, str]:
+        done = import_pasted(services.db, text or "", by_line)
         return reported(done), text if done.skipped else ""
+
+    changes = [pasted.change, by_line.change]
+
+    @guard.on(changes, Role.MODERATOR, [pasted, by_line], [preview], trigger_mode="always_last")
+    def preview_pasted(person: Person, text: str, by_line: bool) -> str:
+        parts = list(enumerate(split_pasted(text or "", by_line), 1))
+        # Those with several lines come first, since a stray blank line is what makes them.
+        joined = [(number, part) for number, part in parts if "\n" in part]
+        shown = sorted(list(dict(joined + parts).items())[:PREVIEW_COMMENTS])
+        return render("pasted", count=len(parts), joined=len(joined), shown=shown)

@@ -35,7 +35,7 @@ def appearance() -> dict[str, Any]:
     return {
         "theme": theme,
         "css": static("style.css"),
-        "head": f"<script>{static('panel.js')}</script>",
+        "head": f"<script>{static('fields.js')}{static('panel.js')}</script>",
     }
 
 

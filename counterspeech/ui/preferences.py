@@ -1,6 +1,7 @@
 """The Settings tab: the team's voice, and each person's comfort."""
 
 import re
+import threading
 
 from counterspeech.errors import UserError
 from counterspeech.services import Services
@@ -21,8 +22,34 @@ from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.render import render
 
 
+def _form(voice: Voice) -> dict[str, str]:
+    """The voice as the page's fields hold it."""
+    return {
+        "method": voice.method,
+        "outcome": voice.outcome,
+        "length": voice.length,
+        "drafts": str(voice.k),
+        "style": voice.style or "",
+        "rules": voice.rules,
+        "templates": "\n\n".join(voice.templates),
+    }
+
+
+def _voice(form: Fields) -> Voice:
+    templates = (text.strip() for text in re.split(r"\n\s*\n", form["templates"]))
+    return Voice.checked(
+        {name: form[name] for name in ("method", "outcome", "length", "rules")}
+        | {
+            "k": form.number("drafts"),
+            "style": form["style"] or None,
+            "templates": list(dict.fromkeys(filter(None, templates))),
+        }
+    )
+
+
 def build(services: Services, guard: Guard) -> None:
     db = services.db
+    saving = threading.Lock()  # Each save builds on the one before it.
 
     def show(person: Person, fields: Fields) -> Update:
         chosen = {"voice": team_voice(db), "comfort": comfort_of(db, person.name)}
@@ -32,24 +59,19 @@ def build(services: Services, guard: Guard) -> None:
 
     def set_voice(person: Person, fields: Fields) -> Update:
         person.require(Role.MODERATOR)
-        templates = (text.strip() for text in re.split(r"\n\s*\n", fields["templates"]))
-        voice = Voice.checked(
-            {name: fields[name] for name in ("method", "outcome", "length")}
-            | {
-                "k": fields.number("drafts"),
-                "style": fields["style"] or None,
-                "rules": fields["rules"].strip(),
-                "templates": list(dict.fromkeys(filter(None, templates))),
-            }
-        )
-        if obstacle := services.writer.obstacle(voice):
-            raise UserError(obstacle)
-        save_voice(db, voice)
+        with saving:
+            voice = _voice(Fields(fields.merged(_form(team_voice(db)))))
+            if obstacle := services.writer.obstacle(voice):
+                raise UserError(obstacle)
+            save_voice(db, voice)
         services.drafter.notice_change()
-        return Update(message="Saved. It applies to drafts from now on.")
+        return Update(show(person, fields).html, "Saved. It applies to drafts from now on.")
 
     def set_comfort(person: Person, fields: Fields) -> Update:
-        save_comfort(db, person.name, Comfort(bool(fields["blur"]), fields.number("minutes")))
+        stored = comfort_of(db, person.name)
+        form = {"blur": "on" if stored.blur else "", "minutes": str(stored.break_minutes)}
+        chosen = Fields(fields.merged(form))
+        save_comfort(db, person.name, Comfort(bool(chosen["blur"]), chosen.number("minutes")))
         return Update(message="Saved.")
 
     panel(

@@ -1,7 +1,8 @@
 """The Queue tab: one comment at a time, decided with one key."""
 
+from counterspeech.errors import Stale
 from counterspeech.moderation import deciding
-from counterspeech.moderation.replies import add_own, add_templates, on_offer
+from counterspeech.moderation.replies import add_own, add_templates, on_offer, unseen_flags
 from counterspeech.reading.cautions import cautions
 from counterspeech.services import Services
 from counterspeech.store import comments, decisions, queue, replies
@@ -15,7 +16,7 @@ from counterspeech.team.voice import comfort_of, team_voice
 from counterspeech.ui.access import Guard
 from counterspeech.ui.cards import Cards
 from counterspeech.ui.fields import Fields
-from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.panel import Update, moving_on, panel
 from counterspeech.ui.render import render
 
 UP_NEXT = 8
@@ -39,12 +40,23 @@ class QueueTab:
         self._cards = Cards(services, "queue")
 
     def build(self, guard: Guard) -> None:
-        names = ("show", "filter", "open", "use", "own", "decide", "undo", "more", "watch")
-        actions = {name: getattr(self, name) for name in names}
-        panel(guard, Role.MODERATOR, "queue", actions | self._cards.actions)
+        names = ("filter", "open", "page", "use", "own", "decide", "undo", "more")
+        actions = {name: getattr(self, name) for name in names} | self._cards.actions
+        actions = {name: moving_on(action, self.show) for name, action in actions.items()}
+        panel(guard, Role.MODERATOR, "queue", actions | {"show": self.show, "watch": self.watch})
+
+    def _list(self, person: Person, view: queue.View, current: int, page: int) -> str:
+        listed = queue.upcoming(self._db, person.name, view, UP_NEXT + 1, page * UP_NEXT)
+        more = len(listed) > UP_NEXT
+        return render("upcoming", listed=listed[:UP_NEXT], current=current, page=page, more=more)
 
     def _page(
-        self, person: Person, message: str = "", comment_id: int | None = None, keep: bool = False
+        self,
+        person: Person,
+        message: str = "",
+        comment_id: int | None = None,
+        keep: bool = False,
+        page: int = 0,
     ) -> Update:
         view = deciding.view_of(self._db, person.name)
         comment = queue.claim(self._db, person.name, view, comment_id, keep)
@@ -56,7 +68,7 @@ class QueueTab:
             counts=queue.counts(self._db),
             comment=comment,
             decision=comment and decisions.decision_on(self._db, comment.id),
-            upcoming=queue.upcoming(self._db, person.name, view, UP_NEXT),
+            upcoming=self._list(person, view, comment.id, page) if comment else "",
             comfort=comfort_of(self._db, person.name),
             drafts=self._drafts(person, comment) if comment else "",
         )
@@ -99,39 +111,54 @@ class QueueTab:
         return self._page(person)
 
     def open(self, person: Person, fields: Fields) -> Update:
-        return self._page(person, comment_id=fields.number("other"))
+        other = deciding.hold(self._db, person.name, fields.number("other"))
+        return self._page(person, comment_id=other.id, page=fields.page())
+
+    def page(self, person: Person, fields: Fields) -> Update:
+        view = deciding.view_of(self._db, person.name)
+        return Update(self._list(person, view, fields.number("comment"), fields.page()))
 
     def watch(self, person: Person, fields: Fields) -> Update:
-        comment = comments.get_comment(self._db, fields.number("comment"))
+        """This never moves on by itself, since the person may be in the middle of typing."""
+        try:
+            comment = comments.get_comment(self._db, fields.number("comment"))
+        except Stale as error:
+            notes = [f"{error} Press N to move on."]
+            return Update(render("drafts", notes=notes, pending="", cards=""))
         return Update(self._pending(comment) or self._drafts(person, comment))
 
+    def _held(self, person: Person, fields: Fields) -> Comment:
+        seen = fields.choice("seen", queue.STATES)
+        return deciding.hold(self._db, person.name, fields.number("comment"), seen)
+
     def more(self, person: Person, fields: Fields) -> Update:
-        comment_id = fields.number("comment")
-        deciding.ask_for_more(self._db, person.name, comment_id)
+        comment_id = self._held(person, fields).id
+        deciding.ask_for_more(self._db, comment_id)
         self._services.drafter.notice_change()
         return Update(self._drafts(person, comments.get_comment(self._db, comment_id)))
 
     def own(self, person: Person, fields: Fields) -> Update:
-        add_own(self._db, self._services.scorer, fields.number("comment"), fields["text"])
-        return self._page(person, "Scored, and ranked among the drafts.", fields.number("comment"))
-
-    def _record(
-        self, person: Person, fields: Fields, action: CommentState, reply_id: int | None
-    ) -> None:
-        comment_id, seen = fields.number("comment"), fields.choice("seen", queue.STATES)
-        deciding.decide(self._db, person.name, comment_id, seen, action, reply_id, fields.seconds())
+        comment = self._held(person, fields)
+        add_own(self._db, self._services.scorer, person.name, comment.id, fields["text"])
+        return self._page(person, "Scored, and ranked among the drafts.", comment.id)
 
     def use(self, person: Person, fields: Fields) -> Update:
-        chosen = fields.number("reply") if fields["reply"] else None
+        db, comment = self._db, self._held(person, fields)
+        shown = fields.number("reply") if fields["reply"] else None
         reply_id = deciding.reply_to_use(
-            self._db, self._services.scorer, fields.number("comment"), chosen, fields["text"]
+            db, self._services.scorer, person.name, comment.id, shown, fields["text"]
         )
-        self._record(person, fields, CommentState.REPLIED, reply_id)
-        return self._page(person, "Recorded. Paste the reply where the comment is.")
+        warnings = [*unseen_flags(db, shown, reply_id), *deciding.replaced_reply(db, comment.id)]
+        if warnings:
+            fields.confirm("\n".join([*warnings, "", "Use your reply anyway?"]))
+        deciding.decide(db, person.name, comment, CommentState.REPLIED, reply_id, fields.seconds())
+        return self._page(person, "Copied and recorded. Paste it where the comment is.")
 
     def decide(self, person: Person, fields: Fields) -> Update:
-        action = fields.choice("decision", DONE)
-        self._record(person, fields, action, None)
+        action, comment = fields.choice("decision", DONE), self._held(person, fields)
+        if warnings := deciding.replaced_reply(self._db, comment.id):
+            fields.confirm("\n".join([*warnings, "", f"Move it to {STATE_WORDS[action]} anyway?"]))
+        deciding.decide(self._db, person.name, comment, action, None, fields.seconds())
         return self._page(person, DONE[action])
 
     def undo(self, person: Person, fields: Fields) -> Update:

@@ -10,7 +10,7 @@ import gradio as gr
 from counterspeech.drafting.options import MAX_DRAFTS, Options
 from counterspeech.drafting.prompts import STYLES
 from counterspeech.drafting.suggest import Suggestion
-from counterspeech.errors import Cancelled, UserError
+from counterspeech.errors import Cancelled, UserError, reported
 from counterspeech.moderation.replies import keep_suggestion
 from counterspeech.reading.cautions import cautions
 from counterspeech.services import Services
@@ -35,7 +35,13 @@ def _results(
     shown = keep_suggestion(services.db, services.scorer, found, paper)
     (reading,) = services.detector.read([found.comment])
     notes = cautions(found.comment, reading.hostile) + found.notes
-    return render("results", notes=notes, cards=cards.listed(person, shown, keep_order=paper))
+    made_by = [METHODS[found.method][0], OUTCOMES[found.outcome], *["The paper's form"] * paper]
+    return render(
+        "results",
+        title=" · ".join(made_by),
+        notes=notes,
+        cards=cards.listed(person, shown, keep_order=paper),
+    )
 
 
 def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
@@ -110,10 +116,11 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
             while wait([work], REFRESH_SECONDS).not_done and not stopped.is_set():
                 yield render("writing", id="results", texts=so_far, ready=services.writer.ready)
             if stopped.is_set():
-                raise UserError("Stopped.")
+                raise Cancelled
             yield _results(services, cards, person, work.result(), options.paper)
-        except (UserError, Cancelled) as error:
-            yield render("results", notes=[str(error)], cards="")
+        except Exception as error:
+            problem = "Stopped." if isinstance(error, Cancelled) else reported(error)
+            yield render("results", notes=[problem], cards="")
         finally:
             stopped.set()  # Also when the page is closed.
 

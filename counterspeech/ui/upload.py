@@ -38,7 +38,7 @@ class TableUpload:
         preview = gr.HTML(elem_classes="cs", apply_default_css=False)
         self.inputs = [self.file, *columns]
 
-        @guard.on([self.file.change], role, [self.file], [preview, *columns])
+        @guard.on([self.file.change], role, [self.file], [preview, *columns], clears=preview)
         def preview_table(person: Person, path: str | None) -> list[Any]:
             if not path:
                 return ["", *(gr.update(choices=[], value=None) for _ in fields)]

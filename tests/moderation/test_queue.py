@@ -7,7 +7,7 @@ from admin.data.corpora import corpus_path, read_corpus
 from counterspeech.errors import Cancelled, UserError
 from counterspeech.moderation.drafter import Drafter
 from counterspeech.moderation.followup import dashboard
-from counterspeech.moderation.replies import as_written, on_offer
+from counterspeech.moderation.replies import add_own, as_written, on_offer
 from counterspeech.outcomes import Outcome
 from counterspeech.sources.intake import import_pasted
 from counterspeech.store import comments, decisions, queue, replies
@@ -111,7 +111,7 @@ def test_templates_are_ranked_beside_the_drafts(services, db):
 
 def test_observed_outcomes_reach_the_dashboard_and_a_corpus(cli, services, db):
     services.drafter.step()
-    edit = as_written(db, services.scorer, 1, "Please think again.")
+    edit = as_written(db, services.scorer, "mod", 1, "Please think again.")
     queue.decide(db, "mod", 1, "waiting", "replied", edit, 12)
     (sent,) = decisions.sent(db, 9)
     assert sent.before_edit in GOOD_REPLIES
@@ -126,3 +126,21 @@ def test_observed_outcomes_reach_the_dashboard_and_a_corpus(cli, services, db):
     cli("data", "team", "--name", "ours", "--observed")
     (row,) = read_corpus(corpus_path(services.settings, "ours"))
     assert (row["reply"], row["reentry"], row["incivility"]) == ("Please think again.", "none", "")
+
+
+def test_an_edit_that_is_taken_back_is_the_draft_again(services, db):
+    services.drafter.step()
+    draft = replies.get_reply(db, 1)
+    edit = as_written(db, services.scorer, "ann", 1, "Please think again.")
+    assert as_written(db, services.scorer, "ann", edit, draft.text) == 1
+    offered = on_offer(replies.get_replies(db, 1), Outcome.CIVILITY, [])
+    assert [reply.origin for reply in offered] == ["draft"] * 5
+    assert as_written(db, services.scorer, "ann", 1, "Please think again.") == edit
+
+
+def test_own_words_are_stored_once_for_each_person(services, db):
+    ids = [add_own(db, services.scorer, name, 1, "Please stop.") for name in ("ann", "ann", "bob")]
+    assert [(reply.id, reply.person) for reply in replies.get_replies(db, 1)] == [
+        (ids[1], "ann"),
+        (ids[2], "bob"),
+    ]

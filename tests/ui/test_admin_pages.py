@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 
 import httpx
 import pandas
 from playwright.sync_api import expect
 
+from admin.evaluation.report import results_file
 from tests.browser import choose, go_to, serving
 from tests.helpers import COMMENT, GOOD_REPLIES, PASSWORD, add_people, json_lines, table
 
@@ -119,6 +121,13 @@ def test_an_evaluation_is_read_downloaded_and_turned_into_a_study(
         report = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
         assert {row["method"]: float(row["valid"]) for row in report} == {"kind": 1, "curt": 0.5}
 
+        # The run is repeated, with another result, while the lead looks at another tab.
+        stored = results_file(services.settings, "trial")
+        go_to(page, "Judgments")
+        stored.write_text(json.dumps(json.loads(stored.read_text()) | {"notes": ["Run again."]}))
+        go_to(page, "Admin")
+        expect(page.get_by_text("Run again.")).to_be_visible()
+
         choose(page, "Annotators for a study of these replies", "ann")
         page.get_by_role("button", name="Turn these replies into a blind study").click()
         expect(page.get_by_text("Created.")).to_be_visible()
@@ -148,7 +157,10 @@ def test_deletion_shows_what_would_go_and_takes_only_that(cli, services, visit, 
         preview.click()
         expect(reach).to_contain_text(texts[1])
         assert left() == texts
-        page.get_by_label("Comment no.").fill("3")  # What was previewed goes, not what is typed.
+        page.get_by_label("Comment no.").fill("3")  # The preview is no longer of what is typed.
+        expect(delete).to_have_count(0)
+        page.get_by_label("Comment no.").fill("2")
+        preview.click()
         delete.click()
         expect(toast).to_have_text("Deleted 1.")
         assert left() == [texts[0], texts[2]]

@@ -212,6 +212,9 @@ def test_a_whole_study_leaks_nothing_to_its_annotators(tiny_services, visit):
             expect(page.locator("#annotate-relevance-yes")).to_have_attribute(
                 "aria-pressed", str(name == "ann").lower()
             )
+            expect(page.locator("#annotate-note")).to_have_value(f"secret-note-{name}")
+            # A response's body reaches `heard` a moment after it reaches the page.
+            wait_until(lambda p=page, n=name: p.title() and "secret-note" in "".join(heard[n]))
 
         items = studies.list_items(db, 1)
         secrets = [

@@ -5,11 +5,17 @@
 //   data-with='{…}'        values to send, from the element and from those around it
 //   data-scope             its named fields are sent by the buttons inside it
 //   data-key="x"           a key that clicks or focuses the element
-//   data-copy              copy the scope's text first
+//   data-spare-key="x"     …while no other element has that key
+//   data-copy              copy the scope's text, once the action has succeeded
 //   data-item="…"          the clock restarts when this changes  data-laps   …and after every action
-//   data-keep="…"          typed text survives a redraw          data-remember   `show` gets these values
+//   data-keep="…"          a field's unsaved value outlives a redraw or a reload (see fields.js)
+//   data-saves             on or around a button: its action saves the fields of its scope
+//   data-expires           emptied when a field changes or an action fails, as it may then be untrue
+//   data-remember          `show` gets these values
 //   data-announce='{…}'    sent as Gradio's submit event, so that a chart beside the panel can follow
 (() => {
+  const fields = window.counterspeechFields;
+  const { valuesAround } = fields;
   let turn = Promise.resolve();
   const inTurn = (work) => (turn = turn.then(work).catch(console.error));
   // Clicks and keys run one at a time. One that was meant for an item that has since gone, or that
@@ -35,20 +41,31 @@
     toastTimer = setTimeout(() => (box.className = ""), isError ? 9000 : 2000);
   }
 
-  function valuesAround(source) {
-    const values = {};
-    for (let node = source; node; node = node.parentElement) {
-      const found = JSON.parse(node.dataset.with || "{}");
-      for (const field of "scope" in node.dataset ? node.querySelectorAll("[name]") : []) {
-        if (field.closest("[data-scope]") !== node) continue;
-        found[field.name] = field.type === "checkbox" && !field.checked ? "" : field.value;
-      }
-      for (const [name, value] of Object.entries(found)) values[name] ??= value;
+  // Gradio's own requests meet the end of a login too, and it would report them as a lost connection.
+  const LOGGED_OUT = "Your login has ended, so this was not saved. Reload the page to log in again.";
+  const plainFetch = window.fetch;
+  window.fetch = async (...request) => {
+    const response = await plainFetch(...request);
+    if (response.status === 401) toast(LOGGED_OUT, true);
+    return response;
+  };
+
+  // Gradio's client hides the status, and cannot send from a page that is closing.
+  async function post(panelId, data, keepalive = false) {
+    const { root, api_prefix: prefix, components } = window.gradio_config;
+    const { id } = components.find((component) => component.props.elem_id === panelId);
+    const body = JSON.stringify({ component_id: id, fn_name: "act", session_hash: "panels", data });
+    const headers = { "content-type": "application/json" };
+    try {
+      const response = await fetch(`${root}${prefix}/component_server`, { method: "POST", headers, body, keepalive });
+      if (response.ok) return await response.json();
+      return { error: response.status === 401 ? LOGGED_OUT : `This was not saved: the app answered ${response.status}.` };
+    } catch {
+      return { error: "The app did not answer, so this was not saved. Is it running?" };
     }
-    return values;
   }
 
-  // Typed words, the caret and a revealed comment all outlive a redraw of the same thing.
+  // Typed words, the caret, an open fold and a revealed comment all outlive a redraw of the same thing.
   function swap(html) {
     const { id, dataset, selectionStart, selectionEnd } = document.activeElement;
     const kept = (root, name) => root.querySelector(`[data-keep="${name}"]`);
@@ -57,53 +74,65 @@
       const old = document.getElementById(fresh.id);
       for (const part of old?.querySelectorAll("[data-keep]") ?? []) {
         const same = kept(fresh, part.dataset.keep);
-        if (same && "value" in part) same.value = part.value;
+        if (same && part.open) same.open = true;
         same?.classList.toggle("revealed", part.classList.contains("revealed"));
       }
       old?.replaceWith(fresh);
+      fields.restore(fresh);
     }
     const again = dataset.keep ? kept(document, dataset.keep) : document.getElementById(id);
     if (!again || again === document.activeElement) return;
     again.focus({ preventScroll: true });
-    if (dataset.keep) again.setSelectionRange(selectionStart, selectionEnd);
+    if (typeof selectionStart === "number") again.setSelectionRange(selectionStart, selectionEnd);
   }
 
   async function copy(text) {
     try {
       await navigator.clipboard.writeText(text);
-      return true;
     } catch {
-      return false;
+      window.prompt("The browser would not copy the reply. Copy it from here.", text);
     }
   }
 
-  window.counterspeechPanel = (element, server, trigger, hasShow) => {
+  window.counterspeechPanel = (element, panelId, trigger, hasShow) => {
     let item, announced;
     let since = performance.now();
     let pollTimer;
+    const request = (action, values) => ({ ...values, action, milliseconds: Math.round(performance.now() - since) });
+    const expire = () => element.querySelectorAll("[data-expires]").forEach((part) => part.replaceChildren());
 
-    async function send(action, values) {
-      const milliseconds = Math.round(performance.now() - since);
-      const update = await server.act({ ...values, action, milliseconds }).catch(() => null);
-      if (!update) {
-        toast("The app did not answer, so this was not saved. Is it running, and are you logged in?", true);
-      } else {
-        swap(update.html);
-        if (update.error || update.message) toast(update.error || update.message, !!update.error);
-        const shown = element.querySelector("[data-item]")?.dataset.item;
-        if (shown !== item && element.getBoundingClientRect().top < 0) window.scrollTo(0, 0);
-        if (shown !== item) document.activeElement?.blur();
-        if (shown !== item) era += 1;
-        if (shown !== item || element.querySelector("[data-laps]")) since = performance.now();
-        item = shown;
-        const announcement = element.querySelector("[data-announce]")?.dataset.announce;
-        if (announcement && (announcement !== announced || action === "show")) trigger("submit", { fields: JSON.parse(announcement) });
-        announced = announcement;
-        remindOfBreak(element);
+    function show(update, action) {
+      if (update.person) fields.belongTo(update.person);
+      if (update.error) expire();
+      swap(update.html ?? "");
+      if (update.error || update.message) toast(update.error || update.message, !!update.error);
+      const shown = element.querySelector("[data-item]")?.dataset.item;
+      if (shown !== item) {
+        if (element.getBoundingClientRect().top < 0) window.scrollTo(0, 0);
+        // Someone who goes on typing a search must not find that their letters are shortcuts.
+        if (document.activeElement?.type !== "search") document.activeElement?.blur();
+        era += 1;
       }
-      if (!update || update.error) era += 1;
-      schedulePoll(update && !update.error ? 0 : 5000);
-      return update && !update.error;
+      if (shown !== item || element.querySelector("[data-laps]")) since = performance.now();
+      item = shown;
+      const announcement = element.querySelector("[data-announce]")?.dataset.announce;
+      if (announcement && (announcement !== announced || action === "show")) trigger("submit", { fields: JSON.parse(announcement) });
+      announced = announcement;
+      remindOfBreak(element);
+    }
+
+    // Says whether the action was done. `onDone` runs before the page changes.
+    async function send(action, values, onDone = () => {}) {
+      let update = await post(panelId, request(action, values));
+      while (update.question && window.confirm(update.question)) {
+        update = await post(panelId, request(action, { ...values, confirmed: update.question }));
+      }
+      const done = !update.error && !update.question;
+      if (done) await onDone();
+      else era += 1;
+      show(update.question ? { message: "Nothing was changed." } : update, action);
+      schedulePoll(update.error ? 5000 : 0);
+      return done;
     }
 
     function schedulePoll(delay) {
@@ -116,37 +145,56 @@
 
     async function run(source) {
       if (source.disabled) return;
-      if (source.dataset.confirm && !window.confirm(source.dataset.confirm)) return;
       const values = valuesAround(source);
-      const copied = "copy" in source.dataset && (await copy(values.text));
-      const done = !source.dataset.do || (await send(source.dataset.do, values));
-      if (!done || !("copy" in source.dataset)) return;
-      if (!copied) toast("The browser would not copy. Select the reply and copy it by hand.", true);
-      else toast(source.dataset.do ? "Copied and recorded. Paste it where the comment is." : "Copied.");
+      // A field that saves itself is also saved by any button beside it.
+      const savesAll = source.closest("[data-saves]");
+      const isSaved = (field) => field.dataset.keep && (savesAll || field.dataset.change);
+      const saved = fields.fieldsOf(source.closest("[data-scope]") ?? source).filter(isSaved);
+      await send(source.dataset.do, values, async () => {
+        for (const field of saved) fields.markSaved(field, values[field.name]);
+        if ("copy" in source.dataset) await copy(values.text);
+      });
+    }
+
+    async function change(field) {
+      const values = valuesAround(field);
+      const done = await send(field.dataset.change, values, () => fields.markSaved(field, values[field.name]));
+      if (!done) fields.revert(field);
     }
 
     element.addEventListener("click", (event) => {
       if (event.target.closest("[data-reveal], .blur .text.hateful")) {
         event.target.closest("[data-revealable]").classList.toggle("revealed");
       }
-      const source = event.target.closest("[data-do], [data-copy]");
-      // The second half of a double click would land on the item that follows.
-      if (!source || (event.detail > 1 && element.querySelector("[data-item]"))) return;
+      const source = event.target.closest("[data-do]");
+      // The second half of a double click would land on whatever the first has put in its place.
+      if (!source || event.detail > 1) return;
       asMeant(() => {
         const current = source.isConnected ? source : document.getElementById(source.id);
         return current && sameReply(source, current) && run(current);
       });
     });
+    element.addEventListener("input", ({ target }) => {
+      fields.remember(target);
+      expire();
+    });
     element.addEventListener("change", ({ target }) => {
-      if (target.dataset.change) inTurn(() => target.isConnected && send(target.dataset.change, valuesAround(target)));
+      if (target.dataset.change) inTurn(() => target.isConnected && change(target));
+    });
+    // A field that saves itself on being left is also left by closing or reloading the page.
+    window.addEventListener("pagehide", () => {
+      for (const field of element.querySelectorAll("[data-change][data-keep]")) {
+        if (fields.isUnsaved(field)) post(panelId, request(field.dataset.change, valuesAround(field)), true);
+      }
     });
     runners.set(element, run);
     element.dataset.panel = "";
     if (hasShow) {
+      const remembered = () => Object.assign({}, ...[...element.querySelectorAll("[data-remember]")].map(valuesAround));
       new ResizeObserver(() => {
         const appeared = visible(element) && !element.wasVisible;
         element.wasVisible = visible(element);
-        if (appeared) inTurn(() => send("show", valuesAround(element.querySelector("[data-remember]") ?? element)));
+        if (appeared) inTurn(() => send("show", remembered()));
       }).observe(element);
     }
   };
@@ -162,33 +210,52 @@
     return target && runners.get(target.closest("[data-panel]"))(target);
   }
 
-  const FIELDS = "textarea, select, input:not([type=checkbox])";
-  const submit = (field) => press(document.getElementById(field.dataset.enter));
+  const BOXES = "textarea, input:not([type=checkbox])";
+  const submit = (box) => press(document.getElementById(box.dataset.enter));
+
+  function withKey(key) {
+    const find = (name) => [...document.querySelectorAll(`[${name}~="${CSS.escape(key.toLowerCase())}"]`)].find(visible);
+    return find("data-key") ?? find("data-spare-key");
+  }
+
+  function keyInBox(event, box) {
+    if (event.key === "Escape" && box.closest("[data-panel]")) box.blur();
+    const submits = event.key === "Enter" && (box.tagName === "INPUT" || event.ctrlKey || event.metaKey);
+    if (!submits || !box.dataset.enter) return;
+    event.preventDefault();
+    asMeant(() => document.activeElement.dataset.enter && submit(document.activeElement));
+  }
+
+  function shortcut(key) {
+    const chosen = withKey(key);
+    const meantIn = era;
+    inTurn(() => {
+      // An earlier key may have opened a box meanwhile. Then this one is text, not a shortcut.
+      const box = document.activeElement.closest(BOXES);
+      if (box && key.length === 1) {
+        box.setRangeText(key, box.selectionStart, box.selectionEnd, "end");
+        return fields.remember(box);
+      }
+      const target = withKey(key);
+      // Opening a box is never dropped, or the words that follow would run as shortcuts.
+      if (!box && target?.matches(BOXES)) return press(target);
+      if (meantIn !== era) return;
+      if (box) return key === "Enter" && box.tagName === "INPUT" && submit(box);
+      return target && sameReply(chosen, target) && press(target);
+    });
+  }
 
   document.addEventListener("keydown", (event) => {
-    const { key } = event;
-    const field = event.target.closest?.(FIELDS);
-    if (field) {
-      const submits = key === "Enter" && (field.tagName === "INPUT" || event.ctrlKey || event.metaKey);
-      if (key === "Escape" && field.closest("[data-panel]")) field.blur();
-      if (!submits || !field.dataset.enter) return;
-      event.preventDefault();
-      return asMeant(() => document.activeElement.dataset.enter && submit(document.activeElement));
-    }
-    if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    // Enter or space on a control that was reached with Tab is that control's.
-    if (/^(Enter| )$/.test(key) && event.target.matches?.("summary, a, input, button:not([role=tab])")) return;
+    const { key, target } = event;
+    if (target.matches?.(BOXES)) return keyInBox(event, target);
+    if (event.repeat && target.matches?.("[data-do]") && key === "Enter") return event.preventDefault();
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    // Enter, space and the arrows belong to a control that has the focus. Letters stay shortcuts.
+    if (/^(Enter| )$/.test(key) && target.matches?.("summary, a, input, select, button:not([role=tab])")) return;
+    if (key.startsWith("Arrow") && target.matches?.("select")) return;
     if (![...document.querySelectorAll("[data-key]")].some(visible) || !/^(.|Enter|Arrow(Left|Right))$/.test(key)) return;
     event.preventDefault();
-    const find = () => [...document.querySelectorAll(`[data-key~="${CSS.escape(key.toLowerCase())}"]`)].find(visible);
-    const chosen = find();
-    asMeant(() => {
-      // An earlier key may have opened a box meanwhile. Then this one is text, not a shortcut.
-      const box = document.activeElement.closest("textarea, input");
-      if (!box) return find() && sameReply(chosen, find()) && press(find());
-      if (key.length === 1) box.setRangeText(key, box.selectionStart, box.selectionEnd, "end");
-      else if (key === "Enter" && box.tagName === "INPUT") return submit(box);
-    });
+    if (!event.repeat) shortcut(key);
   });
 
   // A clicked button gives up the focus, so that Enter goes on to the next item.
