@@ -1,4 +1,4 @@
-"""SmolLM2 and its adapters in llama.cpp's format, for the server test and the speed benchmark."""
+"""Llama and Granite models in llama.cpp's format, for the server test and the speed benchmark."""
 
 import json
 
@@ -9,8 +9,9 @@ from transformers import AutoConfig, AutoTokenizer
 
 def _renamed(name, weight, config):
     """llama.cpp rotates neighbouring channels, where transformers rotates a head's two halves."""
+    half = config.hidden_size // config.num_attention_heads // 2
     if ("q_proj" in name or "k_proj" in name) and "lora_A" not in name:
-        weight = weight.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+        weight = weight.unflatten(0, (-1, 2, half)).transpose(1, 2).flatten(0, 2)
     module = name.removeprefix("base_model.model.").removesuffix(".weight").partition(".lora_")
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
     suffix = f".lora_{module[2].lower()}" if module[1] else ""
@@ -18,9 +19,10 @@ def _renamed(name, weight, config):
     return f"{names.get_name(module[0])}.weight{suffix}", values.numpy()
 
 
-def _write(writer, weights, config):
-    for name, weight in load_file(weights).items():
-        writer.add_tensor(*_renamed(name, weight, config))
+def _write(writer, shards, config):
+    for shard in shards:
+        for name, weight in load_file(shard).items():
+            writer.add_tensor(*_renamed(name, weight, config))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -29,7 +31,12 @@ def _write(writer, weights, config):
 
 def write_model(folder, path):
     config, tokenizer = AutoConfig.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, config.model_type)
+    if config.model_type == "granite":
+        writer.add_embedding_scale(config.embedding_multiplier)
+        writer.add_attention_scale(config.attention_multiplier)
+        writer.add_residual_scale(config.residual_multiplier)
+        writer.add_logit_scale(config.logits_scaling)
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
@@ -45,7 +52,7 @@ def write_model(folder, path):
     writer.add_token_list(tokenizer.convert_ids_to_tokens(list(ids)))
     writer.add_token_types([kinds.CONTROL if at in controls else kinds.NORMAL for at in ids])
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
-    _write(writer, folder / "model.safetensors", config)
+    _write(writer, sorted(folder.glob("model*.safetensors")), config)
 
 
 def write_adapter(folder, base, path):
@@ -54,4 +61,4 @@ def write_adapter(folder, base, path):
     writer.add_string(gguf.Keys.Adapter.TYPE, "lora")
     alpha = json.loads((folder / "adapter_config.json").read_text())["lora_alpha"]
     writer.add_float32(gguf.Keys.Adapter.LORA_ALPHA, alpha)
-    _write(writer, folder / "adapter_model.safetensors", AutoConfig.from_pretrained(base))
+    _write(writer, [folder / "adapter_model.safetensors"], AutoConfig.from_pretrained(base))
