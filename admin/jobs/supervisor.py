@@ -134,7 +134,9 @@ class Supervisor:
                 stdin=held,
                 stdout=output,
                 stderr=subprocess.STDOUT,
+                # So that Ctrl+C stops the app alone. The second is Windows's way.
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         self._children.append(child)
         started = {"pid": child.pid, "process_started": psutil.Process(child.pid).create_time()}

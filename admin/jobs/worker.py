@@ -6,6 +6,8 @@ import sys
 import time
 import traceback
 
+import psutil
+
 from admin.jobs import tasks
 from admin.jobs.supervisor import job_folder
 from admin.progress import PrintedProgress
@@ -42,7 +44,11 @@ def main(job_id: int) -> None:
     sys.stdin.read()
     services = Services.open(load_settings())
     job = jobs.get_job(services.db, job_id)
-    if (job.state, job.pid) != (JobState.RUNNING, os.getpid()):
+    # On Windows, a venv's python.exe is a launcher, and the interpreter is its child.
+    if job.state != JobState.RUNNING or job.pid not in (os.getpid(), os.getppid()):
+        return
+    own = {"pid": os.getpid(), "process_started": psutil.Process().create_time()}
+    if not jobs.update_job(services.db, job_id, [JobState.RUNNING], **own):
         return
     if hasattr(os, "nice"):
         os.nice(NICENESS)

@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import psutil
 import pytest
@@ -57,6 +58,20 @@ def test_a_failure_keeps_its_message(services, db):
     wait_until(lambda: state(services, job) == "failed")
     assert "no 'parent_id' column" in get_job(db, job).message
     assert "no 'parent_id' column" in supervisor.log_tail(services, job)
+
+
+def test_a_job_runs_behind_a_launcher_as_on_windows(services, db, tmp_path, monkeypatch):
+    launcher = tmp_path / "python"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    config = LabelConfig(name="pairs", data=str(CASES / "thread.csv"))
+    job, starter = supervisor.submit(services, config, "lead"), supervisor.Supervisor(services)
+    starter.step()
+    wait_until(lambda: state(services, job) != "running")
+    assert state(services, job) == "done"
+    # Cancelling has to reach the worker, and not its launcher.
+    assert get_job(db, job).pid != starter._children[0].pid
 
 
 def test_another_process_with_the_same_pid_is_not_the_job(services, db):
