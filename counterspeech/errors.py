@@ -15,6 +15,10 @@ class Stale(UserError):
     """What the person was looking at has since been taken, decided, closed or deleted."""
 
 
+class Refused(UserError):
+    """A server will not draft for this comment, though it may for others."""
+
+
 class Cancelled(Exception):
     """The person who asked for this work no longer wants it."""
 

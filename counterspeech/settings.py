@@ -2,15 +2,19 @@
 
 import ipaddress
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from counterspeech.errors import UserError
 from counterspeech.threads import Formula
+
+LIGHT_GENERATOR = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_GENERATOR = LIGHT_GENERATOR
 
 
 def is_loopback(host: str) -> bool:
@@ -20,11 +24,25 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _has_active_light_adapter(home: Path) -> bool:
+    """It reads `models.library`'s files, and leaves it to that module to report damage."""
+    with suppress(OSError, ValueError):
+        for slot, stack in json.loads((home / "models" / "active.json").read_bytes()).items():
+            for name in stack[-1:]:
+                path = home / "models" / slot / name / "adapter.json"
+                if (
+                    path.is_file()
+                    and json.loads(path.read_bytes()).get("base_model") == LIGHT_GENERATOR
+                ):
+                    return True
+    return False
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="COUNTERSPEECH_", env_ignore_empty=True)
 
     home: Path = Field(default_factory=Path.cwd)
-    generator: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    generator: str = Field(default_factory=lambda: DEFAULT_GENERATOR)
     engine: Literal["auto", "int8", "transformers"] = "auto"
     server_url: str | None = None
     server_key: SecretStr | None = None
@@ -38,10 +56,29 @@ class Settings(BaseSettings):
     hostile_from: float = Field(0.4, gt=0, lt=1)
     bertscore_model: str = "FacebookAI/roberta-base"
 
+    _notice: str | None = None
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @model_validator(mode="after")
+    def _keep_the_generator_of_own_adapters(self) -> Self:
+        """A team's adapter fits one generator, so a new default must not take it away."""
+        chosen = "generator" in self.model_fields_set or self.generator == LIGHT_GENERATOR
+        if not chosen and _has_active_light_adapter(self.home):
+            self._notice = (
+                f"Drafting stays with {LIGHT_GENERATOR}, because an adapter of your own for it is "
+                f"active. For the default, set COUNTERSPEECH_GENERATOR={self.generator}"
+            )
+            self.generator = LIGHT_GENERATOR
+        return self
+
+    @property
+    def notice(self) -> str | None:
+        """Why the generator is not the default one, if nobody chose it."""
+        return self._notice
 
     def as_environment(self) -> dict[str, str]:
         """What gives another process these settings. It inherits the server's key by itself."""

@@ -67,6 +67,8 @@ class Suggester:
         seed = secrets.randbelow(SEEDS) if options.seed is None else options.seed
         candidates = self.draft(comment, options.but(seed=seed), parent, on_text, background)
         notes = self._notes(comment, options, parent)
+        if failures := candidates[0].provenance.get("failures"):
+            notes.append(f"{len(failures)} of {options.drafts} drafts failed. {failures[0]}")
         if not options.paper:
             if all(one.flags for one in ranked(candidates, options.outcome, already_shown)):
                 again = options.but(seed=(seed + 1) % SEEDS)

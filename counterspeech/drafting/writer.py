@@ -1,5 +1,6 @@
 """From a comment and options to tidy drafts. The generator has this one owner."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -19,6 +20,8 @@ from counterspeech.text import fraction
 
 PAPER_MAX_TOKENS = 512
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Written:
@@ -33,24 +36,33 @@ class Writer:
         self.ready = False
         self.problem: str | None = None
         """Why the generator did not load. The next request tries again."""
+        self.notices: list[str] = []
+        """Why the generator or its engine is not the usual one."""
         self._generator = generator
         self._turns = Turns()
 
+    def _notify(self, notice: str | None) -> None:
+        if notice and notice not in self.notices:
+            self.notices.append(notice)
+            log.warning(notice)
+
     @contextmanager
-    def _my_turn(self, background: bool) -> Iterator[Generator]:
+    def _my_turn(self, background: bool, warming: bool = False) -> Iterator[Generator]:
         with self._turns.take(background):
             try:
                 self.problem = None
-                self._generator = self._generator or load_generator(self.settings)
+                self._notify(self.settings.notice)
+                self._generator = self._generator or load_generator(self.settings, self._notify)
             except (UserError, OSError) as error:
                 self.problem = str(error)
                 raise
-            self.ready = True
+            self.ready |= not warming
             yield self._generator
+            self.ready = True
 
     def warm_up(self) -> None:
         """Load the generator and read the usual instructions, so that the first request is fast."""
-        with self._my_turn(background=True) as generator:
+        with self._my_turn(background=True, warming=True) as generator:
             generator.warm_up(prompts.default_chat("Hello.", Outcome.CIVILITY, "empathy"))
 
     def adapter(self, options: Options) -> Adapter | None:
@@ -85,6 +97,9 @@ class Writer:
             watched([""] * len(chats))
             location = adapter.location if adapter else None
             drafts = generator.generate(chats, sampling, location, watched)
+        failures = [draft.failure for draft in drafts if draft.failure]
+        if len(failures) == len(drafts):
+            raise UserError(failures[0])
         shared = {
             "method": options.method,
             "outcome": options.outcome,
@@ -94,10 +109,12 @@ class Writer:
             "adapter": adapter and adapter.version,
             "k": options.drafts,
             **asdict(sampling),
+            **({"failures": failures} if failures else {}),
         }
         return [
             Written(_reply(draft, comment, options), shared | {"style": style, "prompt": chat})
             for draft, style, chat in zip(drafts, styles, chats, strict=True)
+            if not draft.failure
         ]
 
     def write_together(
@@ -122,6 +139,8 @@ class Writer:
 
 
 def _reply(draft: Draft, comment: str, options: Options) -> str:
+    if draft.failure:  # An evaluation must not count it as a blank reply.
+        raise UserError(draft.failure)
     return draft.text.strip() if options.paper else tidy(draft.text, comment, draft.finished)
 
 

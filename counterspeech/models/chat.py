@@ -8,7 +8,7 @@ from jinja2 import TemplateError
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
 from counterspeech.errors import UserError
-from counterspeech.models.generator import Chat, Draft, Sampling, as_draft
+from counterspeech.models.generator import Chat, Draft, Sampling, as_draft, without_system_role
 
 PROBE = "Probe-7f3a"
 """Text that no template writes by itself."""
@@ -69,12 +69,11 @@ class ChatTokenizer:
 
     def prompt(self, chat: Chat) -> list[int]:
         chat = [message | {"content": self.as_text(message["content"])} for message in chat]
-        if chat[0]["role"] != "system" and self._has_system_role:
+        if not self._has_system_role:
+            chat = without_system_role(chat)
+        elif chat[0]["role"] != "system":
             # Or the template writes its own. Granite's is long, and changes with the date.
             chat = [{"role": "system", "content": ""}, *chat]
-        elif chat[0]["role"] == "system" and not self._has_system_role:
-            system, first, *rest = chat
-            chat = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
         try:
             return self._tokens(self._rendered(chat, open_reply=True))
         except TemplateError as error:

@@ -1,7 +1,10 @@
 """The choice of engine, and of an adapter for it. Nothing above this asks where drafting runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from counterspeech.errors import UserError
 from counterspeech.files import sha256
@@ -10,7 +13,7 @@ from counterspeech.models.hub import best_device, model_folder
 from counterspeech.models.int8.processor import instruction_sets
 from counterspeech.models.library import Library
 from counterspeech.models.manifest import AdapterManifest
-from counterspeech.settings import Settings
+from counterspeech.settings import LIGHT_GENERATOR, Settings
 
 INT8_MODEL_TYPES = (
     "gemma",
@@ -24,6 +27,9 @@ INT8_MODEL_TYPES = (
     "qwen3",
 )
 """The architectures on which the int8 engine is tested against transformers."""
+
+WORKING_MEMORY = 0.5e9
+"""Bytes that drafting needs beside the weights."""
 
 
 @dataclass(frozen=True)
@@ -68,32 +74,58 @@ def int8_obstacle(folder: Path) -> str | None:
 
     config = AutoConfig.from_pretrained(folder)
     if not instruction_sets():
-        return "it needs an x86 processor with AVX2"
+        return "this processor is not an x86 with AVX2"
     if config.model_type not in INT8_MODEL_TYPES:
-        return f"it does not run the {config.model_type} architecture"
+        return f"int8 does not support the {config.model_type} architecture"
     if getattr(config, "quantization_config", None):
         return "the checkpoint is quantised already"
     return None
 
 
-def load_generator(settings: Settings) -> Generator:
+def _check_memory(model: str, share: float) -> None:
+    """`share` is the loaded model's size over its checkpoint's."""
+    needed, free = share * weights_size(model) + WORKING_MEMORY, psutil.virtual_memory().available
+    # With nothing lighter to offer, it is better to try.
+    if needed > free and model != LIGHT_GENERATOR:
+        raise UserError(
+            f"{model} needs about {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free."
+        )
+
+
+def _load_locally(settings: Settings, notify: Callable[[str], None]) -> Generator:
+    model, on_cpu = settings.generator, best_device() == "cpu"
+    folder = model_folder(model)
+    if settings.engine == "int8" or (settings.engine == "auto" and on_cpu):
+        if not (obstacle := int8_obstacle(folder)):
+            from counterspeech.models.fast import Int8Generator
+
+            _check_memory(model, 0.5)
+            return Int8Generator(folder)
+        if settings.engine == "int8":
+            raise UserError(f"The int8 engine cannot run {model}: {obstacle}.")
+        notify(f"{model} runs on transformers, which is slower than int8, because {obstacle}.")
+    from counterspeech.models.plain import TransformersGenerator, best_dtype
+
+    if on_cpu:
+        _check_memory(model, best_dtype("cpu").itemsize / 2)
+    return TransformersGenerator(folder)
+
+
+def load_generator(settings: Settings, notify: Callable[[str], None]) -> Generator:
+    """`notify` is told if the fast engine was passed over, and why."""
     if settings.server_url:
         from counterspeech.models.server import ServerGenerator
 
         return ServerGenerator(settings)
-    folder = model_folder(settings.generator)
+    failure: Exception
     try:
-        obstacle = int8_obstacle(folder)
-        if settings.engine == "int8" and obstacle:
-            raise UserError(f"The int8 engine cannot run {settings.generator}: {obstacle}.")
-        if settings.engine == "int8" or (
-            settings.engine == "auto" and not obstacle and best_device() == "cpu"
-        ):
-            from counterspeech.models.fast import Int8Generator
-
-            return Int8Generator(folder)
-        from counterspeech.models.plain import TransformersGenerator
-
-        return TransformersGenerator(folder)
-    except (OSError, ValueError) as error:
-        raise UserError(f"The model {settings.generator} could not be loaded: {error}") from error
+        return _load_locally(settings, notify)
+    except UserError as error:
+        failure, message = error, str(error)
+    # An ImportError names the library that a quantised checkpoint needs.
+    except (OSError, ValueError, ImportError, MemoryError) as error:
+        reason = str(error).strip().rstrip(".") or "there is too little memory"
+        failure, message = error, f"The model {settings.generator} could not be loaded: {reason}."
+    if settings.generator != LIGHT_GENERATOR:
+        message += f" For a lighter model, set COUNTERSPEECH_GENERATOR={LIGHT_GENERATOR}"
+    raise UserError(message) from failure

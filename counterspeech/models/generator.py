@@ -64,6 +64,14 @@ class LocalGenerator(Generator, Protocol):
         """
 
 
+def without_system_role(chat: Chat) -> Chat:
+    """For templates that have none, such as Gemma's: the instructions open the first message."""
+    if chat[0]["role"] != "system":
+        return chat
+    system, first, *rest = chat
+    return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+
+
 def as_draft(text: str, stopped: bool, sampling: Sampling) -> Draft:
     """What a model has written so far, without the thought that it may have begun with."""
     if thought := _THOUGHT.match(text):

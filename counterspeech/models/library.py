@@ -69,6 +69,11 @@ class Library:
     def folder(self, slot: str, name: str | None = None) -> Path:
         if slot not in SLOTS:
             raise UserError(f"There is no slot '{slot[:40]}'. The slots are: {', '.join(SLOTS)}.")
+        if slot in ADAPTER_SLOTS and (name or self.active(slot)) == BUNDLED_NAME:
+            # SmolLM2's adapters lie in `bundled/SLOT`, and another's in `bundled/ANY_NAME/SLOT`.
+            for folder in sorted(BUNDLED.glob(f"*/{slot}")):
+                if read_manifest(folder, AdapterManifest).base_model == self.settings.generator:
+                    return folder
         name = name or self.active(slot)
         folder = BUNDLED / slot if name == BUNDLED_NAME else self.root / slot / checked_name(name)
         if folder.is_dir():

@@ -24,7 +24,8 @@ def save_view(db: Database, person: str, view: View) -> None:
 
 def awaits_drafts(db: Database, comment: Comment) -> bool:
     drafted = any(r.source is ReplySource.DRAFT for r in replies.get_replies(db, comment.id))
-    return comment.state in queue.OPEN_STATES and (comment.wants_drafts or not drafted)
+    answered = drafted or comment.notes  # A server's refusal leaves only a note.
+    return comment.state in queue.OPEN_STATES and (comment.wants_drafts or not answered)
 
 
 def hold(db: Database, person: str, comment_id: int, seen: CommentState | None = None) -> Comment:

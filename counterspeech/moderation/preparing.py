@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from counterspeech.drafting.suggest import Suggester
+from counterspeech.errors import Refused
 from counterspeech.models.generator import OnText
 from counterspeech.moderation.replies import add_templates
 from counterspeech.reading.detector import Detector
@@ -32,7 +33,12 @@ def add_drafts(
     add_templates(db, suggester.scorer, comment)
     shown = [reply.text for reply in replies.get_replies(db, comment.id)]
     voice = team_voice(db)
-    found = suggester.suggest(comment.text, voice, comment.parent, on_text, background, shown)
+    try:
+        found = suggester.suggest(comment.text, voice, comment.parent, on_text, background, shown)
+    except Refused as refusal:
+        # Asking again would be refused again, and hold up every comment behind this one.
+        replies.add_replies(db, comment.id, [], drafted_notes=[str(refusal)])
+        return
     drafts = [
         replace(one, provenance=one.provenance | {"rules": voice.rules}) for one in found.candidates
     ]

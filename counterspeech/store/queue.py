@@ -34,7 +34,9 @@ ORDERS: dict[Order, list[Any]] = {
 }
 _undrafted = or_(
     comments.c.wants_drafts,
-    ~exists().where(replies.c.comment_id == comments.c.id, replies.c.source == ReplySource.DRAFT),
+    # Notes without drafts say why a server refused the comment.
+    (func.json_array_length(comments.c.notes) == 0)
+    & ~exists().where(replies.c.comment_id == comments.c.id, replies.c.source == ReplySource.DRAFT),
 )
 
 

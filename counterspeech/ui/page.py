@@ -5,6 +5,7 @@ from typing import Any
 
 import gradio as gr
 
+from counterspeech.models.progress import current_progress
 from counterspeech.services import Services
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import LOCAL, Person
@@ -43,7 +44,8 @@ def build_page(services: Services, admin_tab: Callable[[Services, Guard], None])
     guard = Guard(services.db)
 
     def header(person: Person, fields: Fields) -> Update:
-        state = {"writer": services.writer, "remote": services.settings.remote_host}
+        state: dict[str, Any] = {"writer": services.writer, "remote": services.settings.remote_host}
+        state["progress"] = current_progress()
         return Update(render("header", person=person, local=person == LOCAL, **state))
 
     with gr.Blocks(

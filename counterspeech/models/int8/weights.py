@@ -1,6 +1,7 @@
 """A checkpoint in int8. It is converted once, and from then on mapped from the disk."""
 
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -14,9 +15,12 @@ from safetensors import safe_open
 from counterspeech.files import replacing
 from counterspeech.models.hub import weight_files
 from counterspeech.models.int8.matrix import packed
+from counterspeech.models.progress import progress_bar
 from counterspeech.text import digest
 
 FORMAT = "int8-v2"
+COPY_SHARE = 0.6
+"""The copy's size, roughly, as a share of a 16-bit checkpoint's."""
 EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
 
 
@@ -50,9 +54,15 @@ def _convert(folder: Path, linear: Collection[str], transposed: bool, target: Pa
             return packed(weight.T if transposed else weight)
         return weight if name == EMBEDDING else weight.float()
 
-    for file, names in files.items():
-        # Unlike safetensors, torch's format aligns each tensor to a cache line.
-        torch.save({name: converted(name) for name in names}, target / f"{file}.pt")
+    size = sum(path.stat().st_size for path in weight_files(folder))
+    if shutil.disk_usage(target).free < COPY_SHARE * size:
+        needed = f"{COPY_SHARE * size / 1e9:.1f} GB"
+        raise ValueError(f"its int8 copy needs {needed} on the disk of {constants.HF_HOME}.")
+    with progress_bar("Converting the model to int8", size) as advance:
+        for file, names in files.items():
+            # Unlike safetensors, torch's format aligns each tensor to a cache line.
+            torch.save({name: converted(name) for name in names}, target / f"{file}.pt")
+            advance(size // len(files))
 
 
 def load_weights(folder: Path, linear: Collection[str], transposed: bool = False) -> dict[str, Any]:
