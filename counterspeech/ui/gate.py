@@ -1,11 +1,13 @@
 """Logging in and out, and the check on every HTTP request before any route sees it."""
 
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from urllib.parse import parse_qsl, urlsplit
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from counterspeech.errors import UserError
@@ -16,16 +18,31 @@ from counterspeech.store.states import Role
 from counterspeech.team import accounts
 from counterspeech.ui.access import COOKIE
 from counterspeech.ui.render import render
+from counterspeech.ui.sessions import in_own_session
 
 PUBLIC = ("/login",)
-# The first prefix that fits gives the least role. Handlers and export routes check again.
-LEAST_ROLE = (
-    ("/export/", Role.ADMIN),
-    ("/gradio_api/upload", Role.MODERATOR),
-    ("/gradio_api/file", Role.ADMIN),
-    ("/gradio_api/proxy", Role.ADMIN),
-    ("/", Role.ANNOTATOR),
-)
+# Only these are served, since Gradio has many routes that we do not use and have not checked. One
+# that ends in * is a prefix. Handlers and export routes check the role again.
+LEAST_ROLE = {
+    "/": Role.ANNOTATOR,
+    "/logout": Role.ANNOTATOR,
+    "/config": Role.ANNOTATOR,
+    "/theme.css": Role.ANNOTATOR,
+    "/favicon.ico": Role.ANNOTATOR,
+    "/manifest.json": Role.ANNOTATOR,
+    "/assets/*": Role.ANNOTATOR,
+    "/static/*": Role.ANNOTATOR,
+    "/gradio_api/info": Role.ANNOTATOR,
+    "/gradio_api/app_id": Role.ANNOTATOR,
+    "/gradio_api/queue/join": Role.ANNOTATOR,
+    "/gradio_api/queue/data": Role.ANNOTATOR,
+    "/gradio_api/component_server": Role.ANNOTATOR,
+    "/gradio_api/heartbeat/*": Role.ANNOTATOR,
+    "/gradio_api/upload": Role.MODERATOR,
+    "/gradio_api/upload_progress": Role.MODERATOR,
+    "/gradio_api/file=*": Role.ADMIN,
+    "/export/*": Role.ADMIN,
+}
 MAX_LOGIN_BYTES = 16_384
 HEADERS = [
     # The browser itself refuses any request to another host.
@@ -39,27 +56,30 @@ HEADERS = [
 
 
 def least_role(path: str) -> Role | None:
-    return None if path in PUBLIC else next(r for start, r in LEAST_ROLE if path.startswith(start))
+    """None for a path that is not served."""
+    return next((role for served, role in LEAST_ROLE.items() if fnmatchcase(path, served)), None)
 
 
 class Gate:
     def __init__(self, app: ASGIApp, db: Database) -> None:
         self._app, self._db = app, db
 
-    def _refusal(self, request: Request) -> Response | None:
+    def _refusal(self, request: Request, person: accounts.Person | None) -> Response | None:
         headers, host = request.headers, request.headers.get("host", "")
         if "origin" in headers and urlsplit(headers["origin"]).netloc != host:
             return PlainTextResponse("Refused: the request came from another site.", 403)
-        person = accounts.identify(self._db, request.cookies.get(COOKIE, ""))
         proxied = "x-forwarded-for" in headers or "forwarded" in headers
         if person == accounts.LOCAL and (proxied or not is_loopback(request.url.hostname or "")):
             return PlainTextResponse("Refused: without accounts, open the app at 127.0.0.1.", 403)
-        role = least_role(request.scope["path"])
-        if role and person is None:
-            if request.scope["path"] == "/":
-                return RedirectResponse("/login", 303)
+        if (path := request.scope["path"]) in PUBLIC:
+            return None
+        if person is None and path == "/":
+            return RedirectResponse("/login", 303)
+        if person is None:
             return PlainTextResponse("Log in first.", 401)
-        if role and person and not person.may(role):
+        if (role := least_role(path)) is None:
+            return PlainTextResponse("There is no such page.", 404)
+        if not person.may(role):
             return PlainTextResponse(f"Refused: this needs the {role} role.", 403)
         if int(headers.get("content-length", 0)) > MAX_BYTES + 2**20:
             return PlainTextResponse(f"That is over the limit of {MAX_BYTES // 10**6} MB.", 413)
@@ -77,7 +97,17 @@ class Gate:
                 message["headers"] = [*sent, *HEADERS]
             await send(message)
 
-        refusal = await run_in_threadpool(self._refusal, Request(scope))
+        request = Request(scope)
+        token = request.cookies.get(COOKIE, "")
+        person = await run_in_threadpool(accounts.identify, self._db, token)
+        refusal = self._refusal(request, person)
+        if person and not refusal:
+            try:
+                scope, receive = await in_own_session(person.name, scope, receive)
+            except ValueError:
+                refusal = PlainTextResponse("The request is not a JSON object.", 400)
+            except ClientDisconnect:
+                return
         await (refusal or self._app)(scope, receive, send_with_headers)
 
 

@@ -18,7 +18,7 @@ from counterspeech.store.users import find_user
 from counterspeech.team import accounts
 from counterspeech.ui.access import COOKIE
 from tests.browser import Client, serving
-from tests.helpers import PASSWORD, add_people, pairs, table, wait_until
+from tests.helpers import COMMENT, PASSWORD, add_people, pairs, table, wait_until
 from tests.studies.test_studies import opened_study
 
 ANNOTATORS_OWN = {
@@ -191,3 +191,32 @@ def test_three_annotators_save_150_each_during_an_import_and_a_training_job(
     assert (
         sum(None not in row.answers.values() for row in studies.list_assignments(db, study)) == 450
     )
+
+
+def test_a_session_hash_is_of_no_use_to_another_person(services, db):
+    add_people(db, mod="moderator", ann="annotator")
+
+    def results(client):
+        query = {"session_hash": "mods"}
+        with client.http.stream("GET", "/gradio_api/queue/data", params=query) as stream:
+            endings = ("process_completed", "unexpected_error")
+            return next(line for line in stream.iter_lines() if any(e in line for e in endings))
+
+    with serving(services) as url:
+        mod, ann = Client(url, "mod"), Client(url, "ann")
+        events = mod.http.get("/config").json()["dependencies"]
+        call = {
+            "fn_index": next(event["id"] for event in events if event["api_name"] == "draft"),
+            "data": [COMMENT, "", "prompt", "civility", 1, "", "short", "default", ""],
+            "session_hash": "mods",
+        }
+        mod.http.post("/gradio_api/queue/join", json=call).raise_for_status()
+        assert "reply-card" not in results(ann)
+        assert "reply-card" in results(mod)
+        for path in (
+            "deep_link?session_hash=mods",
+            "call/draft/1",
+            "stream/mods/1/1/playlist-file",
+        ):
+            assert ann.http.get(f"/gradio_api/{path}").text == "There is no such page."
+        assert ann.http.post("/gradio_api/queue/join", content="[").status_code == 400
