@@ -16,8 +16,8 @@ from sqlalchemy import URL, Connection, Executable, create_engine, event
 from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from counterspeech.errors import UserError
+from counterspeech.store.home import FILE_NAME, USED_MARK, refuse_if_lost, settled
 
-FILE_NAME = "annotations.db"
 MIGRATIONS = Path(__file__).parent / "migrations"
 WAIT_SECONDS = 120
 
@@ -65,9 +65,7 @@ def stored_revision(path: Path) -> str | None:
 
 class Database:
     def __init__(self, home: Path) -> None:
-        home.mkdir(parents=True, exist_ok=True)
         self.path = home / FILE_NAME
-        revision = stored_revision(self.path) if self.path.exists() else None
         self.engine = create_engine(
             URL.create("sqlite", database=str(self.path)),
             connect_args={"timeout": WAIT_SECONDS},
@@ -75,6 +73,16 @@ class Database:
             json_deserializer=_parse_json,
         )
         event.listen(self.engine, "connect", _configure)
+        with settled(home):
+            # SQLite, on opening an empty file, would delete the write-ahead log beside it.
+            filled = self.path.exists() and self.path.stat().st_size > 0
+            revision = stored_revision(self.path) if filled else None
+            if revision is None:
+                refuse_if_lost(home)
+            self._migrate(revision)
+            (home / USED_MARK).touch()
+
+    def _migrate(self, revision: str | None) -> None:
         if revision != ScriptDirectory(MIGRATIONS).get_current_head():
             config = Config()
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
