@@ -192,7 +192,10 @@ def export_study(
 
 
 def _manifest(db: Database, study: Study, unblinded: bool) -> dict[str, Any]:
-    design: dict[str, Any] = study.design | {"annotators": len(study.design["annotators"])}
+    design: dict[str, Any] = study.design | {
+        "annotators": len(study.design["annotators"]),
+        "comments": studies.count_comments(db, study.id),
+    }
     manifest = {"version": __version__, "state": study.state, "design": design}
     if not unblinded:
         # With the arms and the seed, a reader could draft the replies again and match them.

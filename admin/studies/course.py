@@ -57,14 +57,47 @@ def draft_items(services: Services, study_id: int, progress: Progress) -> None:
             progress("Drafting", done := done + 1, len(missing))
 
 
+def by_comment(items: Sequence[Item]) -> list[list[Item]]:
+    """The pairs, in one group for each comment."""
+    groups: defaultdict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        if item.kind is ItemKind.PAIR:
+            groups[item.digest].append(item)
+    return list(groups.values())
+
+
+def unjudgeable(items: Sequence[Item]) -> list[Item]:
+    """Blank replies and, since arms are compared on the same comments, all of a comment's replies
+    if that leaves an arm without one.
+    """
+    found = []
+    for group in by_comment(items):
+        blank = [item for item in group if item.reply is not None and not item.reply.strip()]
+        answered = {item.arm for item in group if item not in blank}
+        found += blank if all(item.arm in answered for item in blank) else group
+    return found
+
+
+def leave_out(db: Database, study_id: int, digest: str) -> None:
+    """Take one comment, with every arm's reply to it, out of a draft study."""
+    items = studies.list_items(db, study_id)
+    studies.remove_items(db, study_id, [item.id for item in items if item.digest == digest])
+
+
 def warnings(db: Database, study_id: int) -> list[str]:
     details = studies.item_details(db, study_id, ItemKind.PAIR)
     items = studies.list_items(db, study_id)
     overlap = Counter(item.arm for item in items if details.get(item.id, {}).get("trained_on"))
-    return [
+    found = [
         f"{count} of the comments were in the training data of '{arm}'."
         for arm, count in overlap.items()
     ]
+    if dropped := unjudgeable(items):
+        found.append(
+            f"{len(dropped)} items will be left out when the study opens, because their reply, "
+            "or another arm's reply to their comment, is blank."
+        )
+    return found
 
 
 def _in_order(items: Sequence[Item]) -> list[int]:
@@ -83,12 +116,15 @@ def _open(services: Services, study_id: int) -> None:
     if missing := undrafted(items):
         raise UserError(f"{len(missing)} items are not drafted yet.")
     check_annotators(services, design.annotators)
-    by_comment: defaultdict[str, list[Item]] = defaultdict(list)
-    for item in items:
-        by_comment[item.digest if item.kind is ItemKind.PAIR else ""].append(item)
-    for_everyone, rng = by_comment.pop("", []), random.Random(design.seed)
+    dropped = {item.id for item in unjudgeable(items)}
+    groups = by_comment([item for item in items if item.id not in dropped])
+    if not groups:
+        raise UserError("No comment is left that has a reply in every arm.")
+    studies.remove_items(services.db, study_id, dropped)
+    for_everyone = [item for item in items if item.kind is not ItemKind.PAIR]
     given = {person: list(for_everyone) for person in design.annotators}
-    for group in by_comment.values():
+    rng = random.Random(design.seed)
+    for group in groups:
         least_busy = sorted(given, key=lambda person: (len(given[person]), rng.random()))
         for person in least_busy[: design.per_item]:
             given[person] += group
@@ -104,23 +140,26 @@ def take_step(services: Services, study_id: int, step: str) -> None:
 
 
 def reassign(services: Services, study_id: int, leaver: str, heir: str) -> str:
-    """Move the pairs that the leaver has not touched, except those that the heir has already."""
+    """Give the heir each comment of which the leaver has left a reply untouched.
+
+    The heir gets all of its replies, also those that the leaver did judge, so that one person
+    still compares the arms. A comment that the heir has already stays with the leaver.
+    """
     leaver, heir = account_name(leaver), account_name(heir)
     check_annotators(services, [heir])
-    items = {item.id: item for item in studies.list_items(services.db, study_id)}
+    items = studies.list_items(services.db, study_id)
     assigned = studies.list_assignments(services.db, study_id)
     heirs = {row.item_id for row in assigned if row.person == heir}
-    untouched = [items[r.item_id] for r in assigned if r.person == leaver and not r.answered_at]
-    pairs = [item for item in untouched if item.kind is ItemKind.PAIR]
-    moved = [item for item in pairs if item.id not in heirs]
+    untouched = {row.item_id for row in assigned if row.person == leaver and not row.answered_at}
+    unfinished = [group for group in by_comment(items) if any(i.id in untouched for i in group)]
+    moved = [group for group in unfinished if not any(item.id in heirs for item in group)]
     if not moved:
-        raise UserError(f"{leaver} has no unanswered pair that {heir} does not have already.")
-    induction = [
-        item for item in items.values() if item.kind is not ItemKind.PAIR and item.id not in heirs
-    ]
-    order = _in_order(induction + moved)
-    studies.hand_over(services.db, study_id, leaver, heir, [item.id for item in moved], order)
-    kept = len(pairs) - len(moved)
-    return f"Moved {len(moved)} items to {heir}." + (
-        f" {kept} stay, since {heir} has them too." if kept else ""
-    )
+        raise UserError(f"{leaver} has no unfinished comment that {heir} does not have already.")
+    pairs = [item for group in moved for item in group]
+    induction = [item for item in items if item.kind is not ItemKind.PAIR and item.id not in heirs]
+    order = _in_order(induction + pairs)
+    studies.hand_over(services.db, study_id, leaver, heir, [item.id for item in pairs], order)
+    message = f"Gave {heir} {len(pairs)} items, on {len(moved)} comments."
+    if kept := len(unfinished) - len(moved):
+        message += f" {kept} comments stay, since {heir} has them too."
+    return message

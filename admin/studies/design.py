@@ -84,6 +84,26 @@ def check_annotators(services: Services, names: Sequence[str]) -> None:
         raise UserError(f"There is no enabled account named '{min(unknown)}'. Add it under People.")
 
 
+def _annotators(services: Services, design: Design) -> list[str]:
+    annotators = list(dict.fromkeys(map(account_name, design.annotators)))
+    check_annotators(services, annotators)
+    if design.per_item > len(annotators):
+        raise UserError(
+            f"{design.per_item} must judge each item, but only {len(annotators)} are chosen."
+        )
+    return annotators
+
+
+def change_annotators(
+    services: Services, study_id: int, names: Sequence[str], per_item: int
+) -> None:
+    """Possible until the study opens. After that, items are reassigned."""
+    stored = studies.get_study(services.db, study_id).design
+    design = Design.checked(stored | {"annotators": names, "per_item": per_item})
+    changes = {"annotators": _annotators(services, design), "per_item": per_item}
+    studies.revise_draft(services.db, study_id, stored | changes)
+
+
 def _replies(services: Services, source: str) -> dict[str, list[str]]:
     if source == QUEUE:
         return {text.strip(): [] for text in comments.queue_texts(services.db)}
@@ -94,12 +114,7 @@ def create_study(services: Services, design: Design, given: Sequence[NewItem] = 
     """A draft study. Items in `given` are ready-made, as from an evaluation; else they are
     sampled.
     """
-    annotators = list(dict.fromkeys(map(account_name, design.annotators)))
-    check_annotators(services, annotators)
-    if design.per_item > len(annotators):
-        raise UserError(
-            f"{design.per_item} must judge each item, but only {len(annotators)} are chosen."
-        )
+    annotators = _annotators(services, design)
     if len({arm.name for arm in design.arms}) < len(design.arms):
         raise UserError("Two arms have the same name.")
     arms = [arm if given else arm.pinned(services) for arm in design.arms]

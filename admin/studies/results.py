@@ -132,16 +132,16 @@ class Findings:
     def _differences(
         self, final: pd.DataFrame, rows_of: dict[str, np.ndarray], resamples: Bootstrap
     ) -> list[dict[str, Any]]:
+        # An arm can have several replies to one comment, which then count as their mean.
+        digests = self._pairs.digest
         by_comment = {
-            arm: final.iloc[rows].set_axis(self._pairs.digest.iloc[rows])
-            for arm, rows in rows_of.items()
+            arm: final.iloc[rows].groupby(digests).mean() for arm, rows in rows_of.items()
         }
         differences = []
         for first, second in combinations(rows_of, 2):
-            gap = by_comment[first] - by_comment[second].reindex(by_comment[first].index)
-            figures = {
-                c: estimate(resamples.means(gap[c].to_numpy(), rows_of[first])) for c in NAMES
-            }
+            rows = rows_of[first][~digests.iloc[rows_of[first]].duplicated()]
+            gap = (by_comment[first] - by_comment[second]).reindex(digests.iloc[rows])
+            figures = {c: estimate(resamples.means(gap[c].to_numpy(), rows)) for c in NAMES}
             differences.append({"first": first, "second": second, **figures})
         return differences
 

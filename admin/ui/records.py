@@ -7,6 +7,7 @@ from admin.ui.page import render
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store import comments
+from counterspeech.store.comments import Selection
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
@@ -14,13 +15,16 @@ from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 
 
-def _chosen(fields: Fields) -> tuple[int | None, float | None]:
-    if bool(fields["number"]) == bool(fields["before"]):
-        raise UserError("Give either a comment's number or a date.")
+def _chosen(fields: Fields) -> Selection:
+    words = fields["containing"].strip()
+    if sum(map(bool, (fields["number"], fields["before"], words))) != 1:
+        raise UserError("Give one of these: a comment's number, a date, or some of its words.")
+    if words:
+        return Selection(containing=words)
     if fields["number"]:
-        return fields.number("number"), None
+        return Selection(fields.number("number"))
     try:
-        return None, datetime.fromisoformat(fields["before"]).timestamp()
+        return Selection(before=datetime.fromisoformat(fields["before"]).timestamp())
     except (ValueError, OverflowError):
         raise UserError("Write the date as year-month-day.") from None
 
@@ -35,23 +39,14 @@ def build(services: Services, guard: Guard) -> None:
         return Update(render("backup", path=back_up(db)))
 
     def preview(person: Person, fields: Fields) -> Update:
-        comment_id, before = _chosen(fields)
-        text = comments.get_comment(db, comment_id).text if comment_id else ""
-        chosen = {name: fields[name] for name in ("number", "before")}
-        return Update(
-            render(
-                "deletion",
-                reach=comments.deletion_reach(db, comment_id, before),
-                text=text,
-                chosen=chosen,
-            )
-        )
+        return Update(render("deletion", reach=comments.deletion_reach(db, _chosen(fields))))
 
     def delete(person: Person, fields: Fields) -> Update:
-        count = comments.deletion_reach(db, *_chosen(fields)).comments
-        which = f"comment no. {fields['number']}" if fields["number"] else f"{count:,} comments"
+        chosen = _chosen(fields)
+        count = comments.deletion_reach(db, chosen).comments
+        which = f"comment no. {chosen.comment_id}" if chosen.comment_id else f"{count:,} comments"
         fields.confirm(f"Delete {which}? This cannot be undone.")
-        return show(person, fields, f"Deleted {comments.delete_comments(db, *_chosen(fields)):,}.")
+        return show(person, fields, f"Deleted {comments.delete_comments(db, chosen):,}.")
 
     panel(
         guard,

@@ -9,12 +9,13 @@ from admin.jobs import supervisor
 from admin.jobs.tasks import StudyConfig
 from admin.studies import course
 from admin.studies.agreement import COEFFICIENTS
+from admin.studies.design import change_annotators
 from admin.studies.results import Findings, adjudicate
 from admin.ui.page import render
 from counterspeech.criteria import CRITERIA
 from counterspeech.services import Services
 from counterspeech.store import studies
-from counterspeech.store.jobs import ACTIVE
+from counterspeech.store.jobs import ACTIVE, Job
 from counterspeech.store.states import (
     ItemKind,
     Role,
@@ -26,6 +27,8 @@ from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 
+COMMENTS_SHOWN = 10
+
 
 def start_drafting(services: Services, person: Person, study_id: int) -> int:
     name = studies.get_study(services.db, study_id).name
@@ -36,20 +39,22 @@ class StudyPanel:
     def __init__(self, services: Services) -> None:
         self._services, self._db = services, services.db
 
-    def _drafting(self, study_id: int) -> dict[str, Any]:
+    def _job(self, study_id: int) -> Job | None:
+        jobs = reversed(supervisor.current_jobs(self._services))
+        return next((job for job in jobs if job.config.get("study") == study_id), None)
+
+    def _drafting(self, study_id: int, page: int) -> dict[str, Any]:
         items = studies.list_items(self._db, study_id)
-        own = [
-            job
-            for job in supervisor.current_jobs(self._services)
-            if job.config.get("study") == study_id
-        ]
-        pairs = sum(item.kind is ItemKind.PAIR for item in items)
-        done = pairs - len(course.undrafted(items))
+        pairs, groups = sum(item.kind is ItemKind.PAIR for item in items), course.by_comment(items)
+        start = page * COMMENTS_SHOWN
         return {
             "pairs": pairs,
-            "done": done,
-            "job": own[-1] if own else None,
+            "done": pairs - len(course.undrafted(items)),
+            "job": self._job(study_id),
             "warnings": course.warnings(self._db, study_id),
+            "groups": groups[start : start + COMMENTS_SHOWN],
+            "page": page,
+            "more": len(groups) > start + COMMENTS_SHOWN,
         }
 
     def _dispute(self, findings: Findings, handle: str) -> dict[str, Any]:
@@ -69,13 +74,12 @@ class StudyPanel:
         )
         parts: dict[str, Any] = {}
         if study and study.state is StudyState.DRAFT:
-            parts["drafting"] = self._drafting(study.id)
+            parts["drafting"] = self._drafting(study.id, fields.page())
         elif study:
             findings = Findings(self._db, study.id)
             parts |= {"annotators": findings.progress(), "agreement": findings.agreement()}
             if study.state is StudyState.CLOSED:
                 parts["disputes"] = self._dispute(findings, fields["handle"])
-                parts["comfort"] = comfort_of(self._db, person.name)
             if study.state is StudyState.UNBLINDED:
                 parts["conclusions"] = findings.conclusions()
         names = enabled_names(self._db)
@@ -85,6 +89,8 @@ class StudyPanel:
                 studies=listed,
                 study=study,
                 people=names,
+                comfort=comfort_of(self._db, person.name),
+                comments=studies.count_comments(self._db, study.id) if study else 0,
                 coefficients=COEFFICIENTS,
                 **parts,
             ),
@@ -107,12 +113,28 @@ class StudyPanel:
         return self.show(person, fields)
 
     def delete(self, person: Person, fields: Fields) -> Update:
-        fields.confirm("Delete this draft study?")
-        job = self._drafting(fields.number("study"))["job"]
+        study = studies.get_study(self._db, fields.number("study"))
+        answered = sum(
+            bool(one.answered_at) for one in studies.list_assignments(self._db, study.id)
+        )
+        fields.confirm(
+            f"Delete “{study.name}” and its {answered:,} judgments? This cannot be undone."
+        )
+        job = self._job(study.id)
         if job and job.state in ACTIVE:
             supervisor.cancel(self._services, job.id)
-        studies.delete_draft(self._db, fields.number("study"))
+        studies.delete_study(self._db, study.id)
         return self.show(person, fields, "Deleted.")
+
+    def leave_out(self, person: Person, fields: Fields) -> Update:
+        fields.confirm("Take this comment, with all of its replies, out of the study?")
+        course.leave_out(self._db, fields.number("study"), fields["digest"])
+        return self.show(person, fields, "Left out.")
+
+    def annotators(self, person: Person, fields: Fields) -> Update:
+        names = [name for name in enabled_names(self._db) if fields[f"annotator_{name}"]]
+        change_annotators(self._services, fields.number("study"), names, fields.number("per_item"))
+        return self.show(person, fields, "Saved.")
 
     def reassign(self, person: Person, fields: Fields) -> Update:
         moved = course.reassign(
@@ -128,7 +150,7 @@ class StudyPanel:
 
 def build(services: Services, guard: Guard) -> None:
     tab = StudyPanel(services)
-    names = ("show", "step", "draft", "delete", "reassign", "settle")
+    names = ("show", "step", "draft", "delete", "reassign", "settle", "leave_out", "annotators")
     shown = panel(guard, Role.ADMIN, "study", {name: getattr(tab, name) for name in names})
     heat_map = gr.Plot(show_label=False, visible=False)
     with gr.Row():

@@ -6,7 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    delete,
+    false,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.dialects.sqlite import insert
 
 from counterspeech.errors import Stale
@@ -14,11 +25,13 @@ from counterspeech.store.database import Database, records
 from counterspeech.store.schema import comments, decisions, items, judgments, replies, studies
 from counterspeech.store.states import (
     CommentState,
+    ItemKind,
     StudyState,
 )
 from counterspeech.text import digest
 
 FIELDS = ("source_id", "text", "link", "author", "parent")
+EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,8 @@ class Reach:
     """How many rows a deletion would take."""
 
     comments: int
+    examples: list[str]
+    """The first few of those comments."""
     replies: int
     judgments: int
     decisions: int
@@ -104,38 +119,64 @@ def queue_texts(db: Database) -> list[str]:
     return db.values(query)
 
 
-def _doomed(comment_id: int | None, before: float | None) -> ColumnElement[bool]:
-    return comments.c.id == comment_id if before is None else comments.c.created_at < before
+@dataclass(frozen=True)
+class Selection:
+    """What to delete: one comment, all added before a time, or all that contain some words."""
+
+    comment_id: int | None = None
+    before: float | None = None
+    containing: str = ""
+
+
+def _doomed(chosen: Selection) -> tuple[ColumnElement[bool], ColumnElement[bool]]:
+    """Conditions on comments and on study items. A comment takes its copies with it."""
+    # A study made from a table has comments that are nowhere else.
+    in_study: ColumnElement[bool] = false()
+    if chosen.containing:
+        named = comments.c.text.contains(chosen.containing, autoescape=True)
+        in_study = items.c.comment.contains(chosen.containing, autoescape=True)
+    elif chosen.before is not None:
+        named, in_study = comments.c.created_at < chosen.before, items.c.created_at < chosen.before
+    else:
+        named = comments.c.id == chosen.comment_id
+    digests = select(comments.c.digest).where(named).correlate(None)
+    pasted_copy = and_(comments.c.state == CommentState.PASTED, comments.c.digest.in_(digests))
+    copy_in_study = or_(in_study, items.c.digest.in_(digests))
+    return or_(named, pasted_copy), and_(items.c.kind == ItemKind.PAIR, copy_in_study)
 
 
 def _count(connection: Connection, source: Any, doomed: ColumnElement[bool]) -> int:
     return connection.execute(select(func.count()).select_from(source).where(doomed)).scalar_one()
 
 
-def deletion_reach(db: Database, comment_id: int | None, before: float | None) -> Reach:
-    """What would go with one comment, or with all that were added before a time."""
-    doomed = _doomed(comment_id, before)
-    touched = (
-        select(studies.c.name, studies.c.state, func.count().label("items"))
-        .join(items)
-        .where(items.c.digest.in_(select(comments.c.digest).where(doomed)))
-        .group_by(studies.c.id)
+def _reach(connection: Connection, chosen: Selection) -> Reach:
+    doomed, doomed_items = _doomed(chosen)
+    touched = select(studies.c.name, studies.c.state, func.count().label("items")).join(items)
+    elsewhere = items.c.digest.in_(select(comments.c.digest).where(doomed))
+    only_in_studies = select(items.c.comment).where(doomed_items, ~elsewhere).distinct()
+    texts = select(comments.c.text).where(doomed).union_all(only_in_studies)
+    return Reach(
+        comments=_count(connection, texts.subquery(), true()),
+        examples=list(connection.scalars(texts.limit(EXAMPLES))),
+        replies=_count(connection, comments.join(replies), doomed),
+        judgments=_count(connection, comments.join(replies).join(judgments), doomed),
+        decisions=_count(connection, comments.join(decisions), doomed),
+        studies=records(
+            connection, TouchedStudy, touched.where(doomed_items).group_by(studies.c.id)
+        ),
     )
+
+
+def deletion_reach(db: Database, chosen: Selection) -> Reach:
     with db.reading() as connection:
-        return Reach(
-            comments=_count(connection, comments, doomed),
-            replies=_count(connection, comments.join(replies), doomed),
-            judgments=_count(connection, comments.join(replies).join(judgments), doomed),
-            decisions=_count(connection, comments.join(decisions), doomed),
-            studies=records(connection, TouchedStudy, touched),
-        )
+        return _reach(connection, chosen)
 
 
-def delete_comments(db: Database, comment_id: int | None, before: float | None) -> int:
-    doomed = _doomed(comment_id, before)
+def delete_comments(db: Database, chosen: Selection) -> int:
+    doomed, doomed_items = _doomed(chosen)
     with db.writing() as connection:
-        digests = select(comments.c.digest).where(doomed)
-        connection.execute(delete(items).where(items.c.digest.in_(digests)))
-        count = connection.execute(delete(comments).where(doomed)).rowcount
+        count = _reach(connection, chosen).comments
+        connection.execute(delete(items).where(doomed_items))
+        connection.execute(delete(comments).where(doomed))
     db.forget_deleted()
     return count

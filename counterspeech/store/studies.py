@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, case, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from counterspeech.criteria import CRITERIA, Answered, Answers
@@ -97,10 +97,28 @@ def get_study(db: Database, study_id: int) -> Study:
     raise UserError(f"There is no study {study_id}.")
 
 
-def delete_draft(db: Database, study_id: int) -> None:
+def delete_study(db: Database, study_id: int) -> None:
+    db.change(delete(studies).where(studies.c.id == study_id))
+    db.forget_deleted()
+
+
+def revise_draft(db: Database, study_id: int, design: dict[str, Any]) -> None:
     with db.writing() as connection:
         require_state(connection, study_id, StudyState.DRAFT)
-        connection.execute(delete(studies).where(studies.c.id == study_id))
+        connection.execute(update(studies).filter_by(id=study_id).values(design=design))
+
+
+def remove_items(db: Database, study_id: int, item_ids: Iterable[int]) -> None:
+    with db.writing() as connection:
+        require_state(connection, study_id, StudyState.DRAFT)
+        for item_id in item_ids:
+            connection.execute(delete(items).filter_by(study_id=study_id, id=item_id))
+
+
+def count_comments(db: Database, study_id: int) -> int:
+    """As it is now. The design's number does not follow deletions."""
+    count = select(func.count(items.c.digest.distinct()))
+    return int(db.values(count.filter_by(study_id=study_id, kind=ItemKind.PAIR))[0])
 
 
 def item_rows(db: Database, study_id: int) -> Sequence[Any]:
@@ -174,8 +192,14 @@ def list_assignments(db: Database, study_id: int) -> list[Assignment]:
 
 
 def agreed_answers(db: Database, study_id: int) -> dict[int, Answers]:
-    """By item, for those that have been adjudicated."""
-    query = select(adjudications.c.item_id, *(adjudications.c[name] for name in CRITERIA))
+    """By item, the adjudicated answers. One counts only while the annotators still differ."""
+
+    def while_disputed(criterion: str) -> Any:
+        given = select(func.count(assignments.c[criterion].distinct()))
+        differ = given.where(assignments.c.item_id == adjudications.c.item_id).scalar_subquery() > 1
+        return case((differ, adjudications.c[criterion]))
+
+    query = select(adjudications.c.item_id, *map(while_disputed, CRITERIA))
     rows = db.rows(query.join(items).where(items.c.study_id == study_id))
     return {item_id: Answered(*answers).answers for item_id, *answers in rows}
 

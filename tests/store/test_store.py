@@ -83,7 +83,7 @@ def test_backup_while_writing_and_restore(db, home):
     writer.start()
     archive = back_up(db)
     writer.join()
-    comments.delete_comments(db, None, 2**40)
+    comments.delete_comments(db, comments.Selection(before=2**40))
     with home_to_itself(home), pytest.raises(UserError, match="already running"):
         restore(home, archive)
     db.engine.dispose()

@@ -78,8 +78,18 @@ def test_work_is_shared_evenly_and_a_leavers_items_move(services, db, people, tm
     study = opened_study(services, tmp_path, 6, ("ann", "bob", "cat"))
     assert [row["assigned"] for row in Findings(db, study).progress()] == [8, 8, 8]
     answer_all(db, study, "ann", limit=3)
-    assert course.reassign(services, study, "ann", "lead") == "Moved 5 items to lead."
-    assert set(Counter(row.item_id for row in studies.list_assignments(db, study)).values()) == {2}
+    digests = {item.id: item.digest for item in studies.list_items(db, study)}
+
+    def replies_for_each_comment(person, untouched=False):
+        rows = (row for row in studies.list_assignments(db, study) if row.person == person)
+        return Counter(digests[r.item_id] for r in rows if not (untouched and r.answered_at))
+
+    unfinished = replies_for_each_comment("ann", untouched=True)
+    assert unfinished.total() == 5  # Odd, so one comment at least is half judged.
+    message = course.reassign(services, study, "ann", "lead")
+    assert message == f"Gave lead {2 * len(unfinished)} items, on {len(unfinished)} comments."
+    assert replies_for_each_comment("lead") == dict.fromkeys(unfinished, len(ARMS))
+    assert replies_for_each_comment("ann").total() == 3
     assert annotation.assigned_item(db, "ann", study) is None
 
 
@@ -195,8 +205,43 @@ def test_deleting_a_comment_takes_all_that_hangs_on_it(services, db, people, tmp
     services.drafter.step()
     study = opened_study(services, tmp_path)
     answer_all(db, study, "ann")
-    reach = comments.deletion_reach(db, 1, None)
+    reach = comments.deletion_reach(db, comments.Selection(1))
     assert (reach.replies, reach.studies) == (5, [comments.TouchedStudy("s", "open", 2)])
-    assert comments.delete_comments(db, 1, None) == 1
+    assert comments.delete_comments(db, comments.Selection(1)) == 1
     assert len(json_lines(export_study(db, study, "jsonl", False, False))) == 6
     assert not any(b"ruin town 1" in path.read_bytes() for path in home.glob("annotations.db*"))
+
+
+def test_comments_that_are_only_in_a_study_or_pasted_are_deleted_too(
+    services, db, people, tmp_path, home
+):
+    study = opened_study(services, tmp_path, practice=1)
+    chosen = comments.Selection(containing="ruin town 2")
+    assert comments.deletion_reach(db, chosen).examples == ["those people ruin town 2"]
+    assert comments.delete_comments(db, chosen) == 1
+    import_pasted(db, "those people ruin town 1")
+    comments.add_pasted(db, "Those people  ruin town 1")
+    assert comments.delete_comments(db, comments.Selection(1)) == 2
+    stored = b"".join(path.read_bytes() for path in home.glob("annotations.db*"))
+    assert [f"ruin town {at}".encode() in stored for at in range(4)] == [True, False, False, True]
+    with zipfile.ZipFile(io.BytesIO(export_study(db, study, "zip", False, False))) as archive:
+        assert json.loads(archive.read("manifest.json"))["design"]["comments"] == 2
+    assert comments.delete_comments(db, comments.Selection(before=2**40)) == 2
+    assert [item.kind for item in studies.list_items(db, study)] == ["practice"]
+
+
+def test_an_adjudication_lapses_once_the_annotators_agree(services, db, people, tmp_path):
+    def agreed():
+        rows = json_lines(export_study(db, study, "jsonl", False, False))
+        return {row["agreed_relevance"] for row in rows}
+
+    study = opened_study(services, tmp_path, 1, arms=ARMS[1:])
+    answer_all(db, study, "ann")
+    (token,) = answer_all(db, study, "bob", lambda item: False)
+    course.take_step(services, study, "close")
+    adjudicate(db, study, "lead", Findings(db, study).disputes()[0][0], {"relevance": False})
+    assert agreed() == {"no"}
+    course.take_step(services, study, "reopen")
+    annotation.save_answers(db, "bob", token, 1, relevance=True)
+    course.take_step(services, study, "close")
+    assert agreed() == {""}

@@ -151,7 +151,9 @@ def test_deletion_shows_what_would_go_and_takes_only_that(cli, services, visit, 
         preview = page.get_by_role("button", name="See what would go")
         delete = page.get_by_role("button", name="Delete for good")
         preview.click()
-        expect(toast).to_have_text("Give either a comment's number or a date.")
+        expect(toast).to_have_text(
+            "Give one of these: a comment's number, a date, or some of its words."
+        )
 
         page.get_by_label("Comment no.").fill("2")
         preview.click()

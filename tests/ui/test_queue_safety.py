@@ -71,7 +71,7 @@ def a_stale_comment_is_named_and_left_behind(page, db, bob):
     expect(toast).to_contain_text("Another moderator has that comment open.")
     shows(page, 2)
     assert clipboard(page) == "untouched"
-    comments.delete_comments(db, 2, None)
+    comments.delete_comments(db, comments.Selection(2))
     page.keyboard.press("x")
     expect(toast).to_contain_text("has been deleted")
     shows(page, 3)
