@@ -55,6 +55,8 @@ class Settings(BaseSettings):
     high_quantile: float = Field(0.75, ge=0.5, le=1)
     hostile_from: float = Field(0.4, gt=0, lt=1)
     bertscore_model: str = "FacebookAI/roberta-base"
+    pinned_models: dict[str, str] = Field({}, exclude=True)
+    """By slot, the models that this process keeps to, whatever is activated meanwhile."""
 
     _notice: str | None = None
 

@@ -79,7 +79,9 @@ def evaluate(
     folder = report.results_file(settings, name).parent if name else None
     if replies and not name:
         given = metrics.read_replies(replies)
-        results = metrics.evaluate(given, Scorer(Library(settings)), settings, PrintedProgress())
+        library = Library(settings)
+        library.pin()
+        results = metrics.evaluate(given, Scorer(library), settings, PrintedProgress())
     else:
         values = {
             "name": name,

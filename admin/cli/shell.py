@@ -28,7 +28,9 @@ Columns = Annotated[
 def services() -> "Services":
     from counterspeech.services import Services
 
-    return Services.open(load_settings())
+    opened = Services.open(load_settings())
+    opened.library.pin()  # A long command reports the models that it started with.
+    return opened
 
 
 def mapping(columns: list[str] | None, fields: tuple[str, ...]) -> dict[str, str]:

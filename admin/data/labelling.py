@@ -39,7 +39,7 @@ def label_threads(
     max_posts: int | None = None,
 ) -> list[dict[str, Any]]:
     """`workspace` keeps the detector's answers, so that a stopped run resumes."""
-    rows = _read_posts(path)
+    rows = read_posts(path)
     parents = _parents(rows)
     threads = [
         row.get("thread_id") or rows[root]["id"]
@@ -79,7 +79,7 @@ def label_threads(
     ]
 
 
-def _read_posts(path: Path) -> list[Row]:
+def read_posts(path: Path) -> list[Row]:
     required = ["id", "parent_id", "author", "body"]
     posts: dict[tuple[str, str], Row] = {}
     for number, row in read_table(path, required).numbered(required, ["thread_id", "hostile"]):

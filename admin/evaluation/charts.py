@@ -106,8 +106,11 @@ def by_criterion(rows: Sequence[Mapping[str, Any]], label: str, title: str) -> g
     return _styled(figure.update_yaxes(range=[0, 1.02]).update_layout(showlegend=True), title)
 
 
-def outcome_by_k(results: Mapping[str, Any]) -> go.Figure:
-    """The expected reward, since the share with the best label soon reaches 100%."""
+def outcome_by_k(results: Mapping[str, Any]) -> go.Figure | None:
+    """The expected reward, since the share with the best label soon reaches 100%.
+
+    None for a run in which no method has a k, such as one of a file.
+    """
     lines: dict[tuple[str, str], dict[int, Mapping[str, Any]]] = {}
     for arm in (arm for arm in results["arms"] if arm["method"] in ("prompt", "select")):
         form = "baseline" if arm["baseline"] else "paper" if arm["paper"] else "ours"
@@ -115,6 +118,8 @@ def outcome_by_k(results: Mapping[str, Any]) -> go.Figure:
         for outcome in Outcome if arm["baseline"] and arm["k"] == 1 else [arm["outcome"]]:
             if arm["model"] == results["setup"]["generator"]:
                 lines.setdefault((outcome, form), {})[arm["k"]] = results["methods"][arm["name"]]
+    if not lines:
+        return None
     figure = go.Figure()
     for ((outcome, form), by_k), colour in zip(lines.items(), cycle(COLOURS)):
         ks, name = sorted(by_k), f"{outcome}, {form}"
@@ -136,7 +141,9 @@ def outcome_by_diversity(results: Mapping[str, Any]) -> go.Figure:
     shared = {
         "x": [f["distinct_2"] for f in methods.values()],
         "text": list(map(escape, methods)),
-        "mode": "markers",
+        "mode": "markers+text",
+        "textposition": "top center",
+        "cliponaxis": False,
     }
     figure = go.Figure(
         [

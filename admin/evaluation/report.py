@@ -31,11 +31,20 @@ def list_runs(settings: Settings) -> list[str]:
 def save_results(
     settings: Settings, name: str, results: dict[str, Any], replies: Iterable[Any]
 ) -> None:
-    by_comment: dict[str, dict[str, str]] = {}
+    """`replies` holds each method's first reply to a comment, and `further_replies` the rest."""
+    first: dict[str, dict[str, str]] = {}
+    further = []
     for reply in replies:
-        by_comment.setdefault(reply.comment, {})[reply.method] = reply.text
-    with replacing(results_file(settings, name)) as draft:
-        draft.write_text(json.dumps({"missing": [], "arms": [], **results, "replies": by_comment}))
+        by_method = first.setdefault(reply.comment, {})
+        if reply.method in by_method:
+            further.append([reply.comment, reply.method, reply.text])
+        by_method.setdefault(reply.method, reply.text)
+    stored = {"missing": [], "arms": [], **results, "replies": first, "further_replies": further}
+    path = results_file(settings, name)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(stored))
+    for outdated in path.parent.glob("report.*"):
+        outdated.unlink()
 
 
 def load_results(settings: Settings, name: str) -> dict[str, Any]:
@@ -69,7 +78,9 @@ def tables_html(services: Services, results: dict[str, Any]) -> str:
 
 def report_html(services: Services, name: str) -> bytes:
     results = load_results(services.settings, name)
-    figures = [charts.outcome_by_k(results), charts.outcome_by_diversity(results)]
+    figures = list(
+        filter(None, [charts.outcome_by_k(results), charts.outcome_by_diversity(results)])
+    )
     plots = [f.to_html(full_html=False, include_plotlyjs=at == 0) for at, f in enumerate(figures)]
     tables = tables_html(services, results)
     return render(
@@ -90,12 +101,22 @@ def report_csv(settings: Settings, name: str) -> bytes:
 
 
 def study_from_run(services: Services, name: str, annotators: list[str]) -> int:
-    """A draft study of every comment that all of the run's methods answered."""
+    """A draft study of all replies to the comments that every one of the methods answered."""
     results = load_results(services.settings, name)
     methods = list(results["methods"])
     complete = {
         comment: by for comment, by in results["replies"].items() if len(by) == len(methods)
     }
+    replies = [
+        (c, method, text) for c, by in results["replies"].items() for method, text in by.items()
+    ]
+    replies += map(tuple, results.get("further_replies", []))
+    if len(replies) < sum(figures["rows"] for figures in results["methods"].values()):
+        raise UserError(
+            f"'{name}' kept only one reply for each comment and method. Run it again first."
+        )
+    if not complete:
+        raise UserError(f"No comment in '{name}' has a reply from every method.")
     known = {arm["name"]: arm for arm in results["arms"]}
     design = {
         "name": name,
@@ -109,7 +130,7 @@ def study_from_run(services: Services, name: str, annotators: list[str]) -> int:
     }
     items = [
         NewItem(ItemKind.PAIR, comment, reply, method)
-        for comment, by in complete.items()
-        for method, reply in by.items()
+        for comment, method, reply in dict.fromkeys(replies)
+        if comment in complete
     ]
     return create_study(services, Design.checked(design), items)

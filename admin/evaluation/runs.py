@@ -11,7 +11,7 @@ from admin.data.splits import split_rows
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.grid import chosen_rows, how_to_get
 from admin.evaluation.metrics import Reply, evaluate, read_replies
-from admin.evaluation.report import save_results
+from admin.evaluation.report import load_results, results_file, save_results
 from admin.evaluation.samples import sample_folder, samples
 from admin.progress import Progress
 from admin.studies.design import Arm, trained_on
@@ -20,6 +20,7 @@ from counterspeech.drafting.options import SEEDS
 from counterspeech.drafting.ranking import ranked, ranked_as_in_paper
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
+from counterspeech.files import sha256
 from counterspeech.services import Services
 from counterspeech.text import digest, fraction
 
@@ -58,11 +59,42 @@ def _comments(services: Services, config: EvaluationConfig) -> dict[str, list[st
     return {comment: references[comment] for comment in order[: config.comments]}
 
 
+def check(config: EvaluationConfig, services: Services) -> None:
+    """Refuse data that cannot be used, and a name whose report was made from other data."""
+    chosen_rows(config.methods)
+    exists = results_file(services.settings, config.name).is_file()
+    earlier = load_results(services.settings, config.name) if exists else {}
+    if config.replies:
+        given = {(r.comment, r.method, r.text) for r in read_replies(Path(config.replies))}
+        kept = (
+            (c, m, text) for c, by in earlier.get("replies", {}).items() for m, text in by.items()
+        )
+        same = earlier.get("file") in (None, sha256(Path(config.replies))) and given.issuperset(
+            kept
+        )
+    else:
+        _comments(services, config)
+        rows = read_corpus(corpus_path(services.settings, config.data), replies=False)
+        same = (
+            exists
+            and earlier["arms"]
+            and earlier["replies"].keys() <= references_by_comment(rows).keys()
+        )
+    if exists and not same:
+        raise UserError(
+            f"The evaluation '{config.name}' was made from other data, and this would replace its "
+            "report. Choose another name, or delete it under Admin → Evaluations."
+        )
+
+
 def run(config: EvaluationConfig, services: Services, progress: Progress) -> dict[str, Any]:
+    check(config, services)
     if config.replies:
         given = read_replies(Path(config.replies))
         results = evaluate(given, services.scorer, services.settings, progress)
-        save_results(services.settings, config.name, results, given)
+        save_results(
+            services.settings, config.name, results | {"file": sha256(Path(config.replies))}, given
+        )
         return results
     references, arms, missing = _comments(services, config), [], []
     for arm in chosen_rows(config.methods):

@@ -3,9 +3,11 @@
 A task's module is imported only when it runs, because most of them load torch.
 """
 
+import json
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +17,8 @@ import psutil
 from pydantic import Field
 
 from admin.data.corpora import corpus_path, new_corpus_path, read_corpus, save_corpus
+from admin.data.removal import deleted_models
+from admin.data.splits import split_rows
 from admin.evaluation.config import EvaluationConfig
 from admin.progress import Progress
 from admin.task import Task
@@ -26,12 +30,13 @@ from admin.training.configs import (
     RlConfig,
 )
 from counterspeech.errors import UserError
+from counterspeech.files import replacing
 from counterspeech.models.engines import memory_for_drafting, weights_size
 from counterspeech.models.hub import best_device
 from counterspeech.models.library import checked_name
+from counterspeech.outcomes import LEVELS
 from counterspeech.services import Services
 from counterspeech.settings import Settings
-from counterspeech.sources.tables import read_table
 
 MIN_FREE_DISK = 500e6
 LIBRARIES_MEMORY = 1e9
@@ -63,19 +68,46 @@ class Kind:
 def _check_name(slot: str, name: str, services: Services) -> None:
     if checked_name(name) in services.library.names(slot):
         raise UserError(f"There is already a {slot} model named '{name}'. Choose another name.")
+    if name in deleted_models(services.library, slot):
+        raise UserError(
+            f"Records still name the deleted {slot} model '{name}'. Choose another name."
+        )
 
 
 def _check_label(config: LabelConfig, services: Services) -> None:
+    from admin.data.labelling import read_posts
+
     new_corpus_path(services.settings, config.name)
-    corpus_path(services.settings, config.data)
+    read_posts(corpus_path(services.settings, config.data))
+
+
+def _check_outcomes(config: ClassifierConfig, services: Services) -> None:
+    from admin.training.pairs import pair_splits
+
+    rows = read_corpus(corpus_path(services.settings, config.data))
+    splits, _ = pair_splits(rows, services.settings.formula)
+    labelled = [head for head in LEVELS if any(head in one.labels for one in splits.train)]
+    if not labelled:
+        raise UserError(
+            f"No training row of '{Path(config.data).name}' has an incivility or a reentry label, "
+            "so there is nothing to learn."
+        )
+    for head in labelled:
+        for part, examples in (("training", splits.train), ("validation", splits.validation)):
+            if missing := set(LEVELS[head]) - {one.labels.get(head) for one in examples}:
+                raise UserError(
+                    f"The {part} split has no example of {head} = {min(missing)}. Add more pairs."
+                )
 
 
 def _check_classifier(config: ClassifierConfig, services: Services) -> None:
     if config.slot == "judge" and (config.start_from or "").startswith("outcomes"):
         raise UserError("A judge must be independent, so it cannot start from an outcomes model.")
     _check_name(config.slot, config.name, services)
+    if config.check:
+        read_corpus(corpus_path(services.settings, config.check))
     if config.slot in ("outcomes", "judge"):
-        read_corpus(corpus_path(services.settings, config.data))
+        _check_outcomes(config, services)
     elif not Path(config.data).is_dir():
         raise UserError(
             f"A {config.slot} is trained on the folder of public corpora: see docs/models.md."
@@ -84,7 +116,11 @@ def _check_classifier(config: ClassifierConfig, services: Services) -> None:
 
 def _check_lora(config: LoraConfig, services: Services) -> None:
     _check_name(config.model_slot, config.name, services)
-    read_corpus(corpus_path(services.settings, config.data))
+    rows = read_corpus(corpus_path(services.settings, config.data))
+    rows = rows if config.whole else split_rows(rows)[0]
+    only = None if config.predicted else config.only
+    if only and not any(row[only.column] == only.best for row in rows):
+        raise UserError(f"No training pair has {only.column} = {only.best}.")
 
 
 def _check_rl(config: RlConfig, services: Services) -> None:
@@ -95,14 +131,9 @@ def _check_rl(config: RlConfig, services: Services) -> None:
 
 
 def _check_evaluation(config: EvaluationConfig, services: Services) -> None:
-    from admin.evaluation.grid import chosen_rows
+    from admin.evaluation import runs
 
-    checked_name(config.name)
-    chosen_rows(config.methods)
-    if config.replies:
-        read_table(Path(config.replies), ["comment", "reply"])
-    else:
-        read_corpus(corpus_path(services.settings, config.data), replies=False)
+    runs.check(config, services)
 
 
 def _adapter_memory(config: AdapterConfig, settings: Settings) -> float:
@@ -180,11 +211,39 @@ def _check_memory(config: Task, settings: Settings) -> None:
         )
 
 
+@contextmanager
+def _same_models(services: Services, workspace: Path) -> Iterator[None]:
+    """Keep to the models that were active at the start, also when resuming from a checkpoint."""
+    settings, record = services.settings, workspace / "models.json"
+    before = settings.pinned_models
+    if record.is_file() and any(workspace.glob("checkpoint*")):
+        settings.pinned_models = json.loads(record.read_text())
+    services.library.pin()
+    with replacing(record) as draft:
+        draft.write_text(json.dumps(settings.pinned_models))
+    try:
+        yield
+    finally:
+        settings.pinned_models = before
+
+
+def _discard_if_diverged(config: Task, services: Services) -> None:
+    if slot := config.model_slot:
+        name = config.model_dump()["name"]
+        try:
+            services.library.require_finite(slot, name)
+        except UserError:
+            shutil.rmtree(services.library.folder(slot, name))
+            raise
+
+
 def run(config: Task, services: Services, workspace: Path, progress: Progress) -> None:
     """Checkpoints go into `workspace`, and a second run there resumes from them."""
     check(config, services)
     _check_memory(config, services.settings)
     workspace.mkdir(parents=True, exist_ok=True)
-    KINDS[config.kind].run(config, services, workspace, progress)
+    with _same_models(services, workspace):
+        KINDS[config.kind].run(config, services, workspace, progress)
     if os.environ.get("RANK", "0") == "0":
         shutil.rmtree(workspace)
+        _discard_if_diverged(config, services)

@@ -60,7 +60,7 @@ class ClassifierConfig(TrainingConfig):
     max_examples: int | None = Field(None, ge=1)
     """Use a random sample of this size from each split, for a quick trial."""
     epochs: float = Field(2, gt=0)
-    learning_rate: float = Field(1.5e-3, gt=0)
+    learning_rate: float = Field(1.5e-3, gt=0, lt=1)
     batch_size: int = Field(32, ge=1)
     """Examples for each step, over all processes."""
     lora_rank: int = Field(16, ge=1)
@@ -101,7 +101,7 @@ class LoraConfig(AdapterConfig):
     """Leave out replies that fail a screen."""
     max_examples: int | None = Field(None, ge=1)
     epochs: float = Field(1, gt=0)
-    learning_rate: float = Field(2e-4, gt=0)
+    learning_rate: float = Field(2e-4, gt=0, lt=1)
     warmup: float = Field(0.1, ge=0, lt=1)
     batch_size: int = Field(8, ge=1)
     """Examples for each step, in each process."""
@@ -144,7 +144,7 @@ class RlConfig(AdapterConfig):
     """Replies for each step, in each process."""
     samples: int = Field(4, ge=1)
     """Replies to each comment."""
-    learning_rate: float = Field(2e-4, gt=0)
+    learning_rate: float = Field(2e-4, gt=0, lt=1)
     beta: float = Field(0.002, ge=0)
     """The weight of the KL distance to the starting model."""
     ppo_epochs: int = Field(2, ge=1)

@@ -1,14 +1,17 @@
 """A classifier's figures on examples that it did not train on."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
+from admin.studies.bootstrap import Bootstrap, estimate
 from admin.training.examples import NO_LABEL, Example, targets
 from counterspeech.models.classifier import Classifier
+from counterspeech.models.library import Library
 from counterspeech.models.manifest import Head
 
 CALIBRATION_BINS = 10
@@ -59,6 +62,16 @@ def head_figures(
     }
 
 
+def auc_intervals(
+    head: Head, chances: np.ndarray, truth: np.ndarray, groups: Sequence[str]
+) -> dict[str, Any]:
+    resamples, rows = Bootstrap(groups), np.arange(len(truth))
+    return {
+        label: estimate(resamples.aucs(chances[:, at], truth == at, rows))["interval"]
+        for at, label in enumerate(head.labels)
+    }
+
+
 def measure(classifier: Classifier, examples: Sequence[Example]) -> dict[str, Any]:
     predicted = classifier.predict([e.text for e in examples], [e.context for e in examples])
     words = np.array([len(example.text.split()) for example in examples])
@@ -67,4 +80,12 @@ def measure(classifier: Classifier, examples: Sequence[Example]) -> dict[str, An
         truth = targets(examples, name, head.labels)
         if (known := truth != NO_LABEL).any():
             figures[name] = head_figures(head, predicted[name][known], truth[known], words[known])
+            groups = [one.context or one.text for one in compress(examples, known)]
+            intervals = auc_intervals(head, predicted[name][known], truth[known], groups)
+            figures[name]["auc_intervals"] = intervals
     return figures
+
+
+def baseline(library: Library, slot: str, examples: Sequence[Example]) -> dict[str, Any]:
+    """The active model's figures on these examples: the only fair thing to set a new one beside."""
+    return {"name": library.active(slot), "test": measure(library.classifier(slot), examples)}

@@ -13,7 +13,7 @@ from admin.training.cards import write_card
 from admin.training.classifier import train_classifier
 from admin.training.configs import ClassifierConfig
 from admin.training.examples import Example, Splits
-from admin.training.measure import measure
+from admin.training.measure import baseline, measure
 from counterspeech.files import replacing
 from counterspeech.models.classifier import Classifier
 from counterspeech.models.library import Library
@@ -79,6 +79,7 @@ def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress:
     network.manifest.training = {
         "command": config.command(),
         "about": config.about,
+        "baseline": baseline(library, config.slot, splits.test),
         "examples": {part: len(examples) for part, examples in vars(splits).items()},
         "incivility_cuts": cuts,
     }

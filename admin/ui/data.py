@@ -5,6 +5,7 @@ from typing import Any
 import gradio as gr
 
 from admin.data import corpora, downloads
+from admin.data.removal import delete_corpus
 from admin.data.team_corpus import team_rows
 from admin.jobs import supervisor
 from admin.training.configs import LabelConfig
@@ -14,7 +15,8 @@ from counterspeech.services import Services
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
-from counterspeech.ui.panel import this_tab
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.upload import TableUpload, uploaded
 
 FIELDS = {
@@ -27,8 +29,18 @@ FIELDS = {
 
 
 def build(services: Services, guard: Guard) -> None:
-    tab, settings = this_tab(), services.settings
-    notice, listing = html(), html()
+    settings = services.settings
+
+    def show(person: Person, fields: Fields, message: str = "") -> Update:
+        return Update(render("corpora", corpora=corpora.list_corpora(settings)), message)
+
+    def delete(person: Person, fields: Fields) -> Update:
+        fields.confirm(f"Delete the corpus “{fields['corpus']}”? This cannot be undone.")
+        delete_corpus(services, fields["corpus"])
+        return show(person, fields, "Deleted.")
+
+    notice = html()
+    panel(guard, Role.ADMIN, "corpora", {"show": show, "delete": delete})
     with gr.Accordion("Download one of the paper's corpora", open=False):
         source = gr.Radio(
             [(f"{name}: {s.terms}", name) for name, s in downloads.SOURCES.items()],
@@ -53,20 +65,21 @@ def build(services: Services, guard: Guard) -> None:
         observed = gr.Checkbox(label="Only replies with a recorded outcome, for the classifiers")
         keep_team = gr.Button("Keep the team's replies")
 
-    def listed(message: str = "") -> tuple[str, str]:
-        told = render("notice", text=message) if message else ""
-        return told, render("corpora", corpora=corpora.list_corpora(settings))
+    def told(message: str) -> str:
+        return render("notice", text=message)
 
-    shown = [notice, listing]
-
-    @guard.on([tab.select], Role.ADMIN, outputs=shown)
-    def show_corpora(person: Person) -> tuple[str, str]:
-        return listed()
+    # Whatever has something to tell may have changed the list.
+    notice.change(None, js="() => counterspeechShow('corpora')")
 
     @guard.on(
-        [download.click], Role.ADMIN, [source, accepted], shown, clears=notice, show_progress="full"
+        [download.click],
+        Role.ADMIN,
+        [source, accepted],
+        [notice],
+        clears=notice,
+        show_progress="full",
     )
-    def download_corpus(person: Person, name: str, accepted: bool) -> tuple[str, str]:
+    def download_corpus(person: Person, name: str, accepted: bool) -> str:
         if not (name and accepted):
             raise UserError("Choose a corpus, and accept its terms.")
         bar = gr.Progress()
@@ -74,24 +87,22 @@ def build(services: Services, guard: Guard) -> None:
         def progress(stage: str, done: int, total: int, **metrics: float) -> None:
             bar((done, total or None), stage, unit="bytes")
 
-        return listed(downloads.download(settings, name, downloads.source_named(name), progress))
+        return told(downloads.download(settings, name, downloads.source_named(name), progress))
 
     @guard.on(
-        [keep_table.click], Role.ADMIN, [table_name, codes, *table.inputs], shown, clears=notice
+        [keep_table.click], Role.ADMIN, [table_name, codes, *table.inputs], [notice], clears=notice
     )
-    def import_corpus(person: Person, name: str, codes: str, *values: Any) -> tuple[str, str]:
-        return listed(
-            corpora.import_table(settings, name or "", *table.chosen(values), codes or "")
-        )
+    def import_corpus(person: Person, name: str, codes: str, *values: Any) -> str:
+        return told(corpora.import_table(settings, name or "", *table.chosen(values), codes or ""))
 
-    @guard.on([label.click], Role.ADMIN, [threads_name, threads], shown, clears=notice)
-    def label_threads(person: Person, name: str, path: str | None) -> tuple[str, str]:
+    @guard.on([label.click], Role.ADMIN, [threads_name, threads], [notice], clears=notice)
+    def label_threads(person: Person, name: str, path: str | None) -> str:
         config = LabelConfig(name=name or "", data=kept_upload(services, str(uploaded(path))))
-        return listed(
+        return told(
             f"Job {supervisor.submit(services, config, person.name)} is queued: "
             "follow it under Jobs."
         )
 
-    @guard.on([keep_team.click], Role.ADMIN, [team_name, observed], shown, clears=notice)
-    def keep_team_corpus(person: Person, name: str, observed: bool) -> tuple[str, str]:
-        return listed(corpora.save_corpus(settings, name or "", team_rows(services.db, observed)))
+    @guard.on([keep_team.click], Role.ADMIN, [team_name, observed], [notice], clears=notice)
+    def keep_team_corpus(person: Person, name: str, observed: bool) -> str:
+        return told(corpora.save_corpus(settings, name or "", team_rows(services.db, observed)))

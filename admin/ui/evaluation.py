@@ -4,52 +4,49 @@ from typing import Any
 
 import gradio as gr
 
+from admin.data.removal import delete_evaluation
 from admin.evaluation import charts, report
-from admin.ui.page import html, keep_choices_fresh, render
+from admin.ui.page import render
 from admin.ui.studies import start_drafting
 from counterspeech.services import Services
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person, enabled_names
-from counterspeech.ui.access import Guard, tell
-from counterspeech.ui.panel import this_tab
+from counterspeech.ui.access import Guard
+from counterspeech.ui.fields import Fields
+from counterspeech.ui.panel import Update, panel
 
 
 def build(services: Services, guard: Guard) -> None:
-    tab = this_tab()
-    run = gr.Dropdown(
-        [], value=None, label="Evaluation", info="Start one under Jobs", allow_custom_value=True
-    )
-    tables = html()
-    with gr.Column(visible=False) as extras:
-        with gr.Row():
-            by_k, by_diversity = gr.Plot(show_label=False), gr.Plot(show_label=False)
-        annotators = gr.Dropdown(
-            [], multiselect=True, label="Annotators for a study of these replies"
+    settings = services.settings
+
+    def show(person: Person, fields: Fields, message: str = "") -> Update:
+        runs = report.list_runs(settings)
+        name = fields["run"] if fields["run"] in runs else next(iter(runs), "")
+        tables = name and report.tables_html(services, report.load_results(settings, name))
+        people = enabled_names(services.db)
+        return Update(render("run", runs=runs, name=name, tables=tables, people=people), message)
+
+    def make_study(person: Person, fields: Fields) -> Update:
+        people = [name for name in enabled_names(services.db) if fields[f"annotator_{name}"]]
+        start_drafting(services, person, report.study_from_run(services, fields["run"], people))
+        return Update(message="Created. Open it under Studies.")
+
+    def delete(person: Person, fields: Fields) -> Update:
+        fields.confirm(
+            f"Delete “{fields['run']}”, with its report and its samples? This cannot be undone."
         )
-        to_study = gr.Button("Turn these replies into a blind study")
-    keep_choices_fresh(guard, tab, run, lambda: report.list_runs(services.settings))
-    keep_choices_fresh(guard, tab, annotators, lambda: enabled_names(services.db))
+        delete_evaluation(services, fields["run"])
+        return show(person, fields, "Deleted.")
 
-    # A run that is repeated under its name has new results by the time that the tab is back.
-    @guard.on(
-        [run.change, tab.select, tab.parent.parent.select],
-        Role.ADMIN,
-        [run],
-        [tables, extras, by_k, by_diversity],
-    )
-    def show_run(person: Person, name: str) -> list[Any]:
-        if not name:
-            return ["", gr.update(visible=False), None, None]
-        results = report.load_results(services.settings, name)
-        page = render("run", name=name, tables=report.tables_html(services, results))
-        return [
-            page,
-            gr.update(visible=True),
-            charts.outcome_by_k(results),
-            charts.outcome_by_diversity(results),
-        ]
+    actions = {"show": show, "study": make_study, "delete": delete}
+    shown = panel(guard, Role.ADMIN, "evaluation", actions)
+    with gr.Row():
+        plots = [gr.Plot(show_label=False, visible=False) for _ in range(2)]
 
-    @guard.on([to_study.click], Role.ADMIN, [run, annotators])
-    def make_study(person: Person, name: str, people: list[str]) -> None:
-        start_drafting(services, person, report.study_from_run(services, name, people or []))
-        tell("Created. Open it under Studies.")
+    @guard.on([shown.submit], Role.ADMIN, outputs=plots, event=True, trigger_mode="always_last")
+    def draw_run(person: Person, sent: Fields) -> list[Any]:
+        figures: list[Any] = [None, None]
+        if sent["run"]:
+            results = report.load_results(settings, sent["run"])
+            figures = [charts.outcome_by_k(results), charts.outcome_by_diversity(results)]
+        return [gr.update(value=figure, visible=figure is not None) for figure in figures]

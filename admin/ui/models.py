@@ -1,7 +1,9 @@
 """Trained models beside the active ones, with activation and rollback."""
 
+from statistics import fmean
 from typing import Any
 
+from admin.data.removal import delete_model
 from admin.ui.page import render
 from counterspeech.errors import Stale, UserError
 from counterspeech.models.library import SLOTS, Library
@@ -13,6 +15,7 @@ from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, moving_on, panel
 
 LAST_STEPS = 5
+CURVES_SHOWN = ("loss", "reward", "flag_rate", "distinct_2")
 
 
 def _summary(library: Library, slot: str, name: str) -> dict[str, Any]:
@@ -20,20 +23,19 @@ def _summary(library: Library, slot: str, name: str) -> dict[str, Any]:
         manifest = library.usable(slot, name)
         card = (library.folder(slot, name) / "README.md").read_text(encoding="utf-8")
     except (UserError, OSError) as error:
-        return {"name": name, "base": "", "obstacle": str(error), "figures": "", "card": ""}
-    figures = [
-        f"{head} macro F1 {f['model']['macro_f1']}"
-        for head, f in manifest.metrics.get("test", {}).items()
-    ]
-    if last := manifest.training.get("curve", [])[-LAST_STEPS:]:
-        shown = (
-            metric for metric in ("loss", "reward", "flag_rate", "distinct_2") if metric in last[-1]
-        )
-        figures += [
-            f"final {m.replace('_', ' ')} {sum(p[m] for p in last) / len(last):.3f}" for m in shown
-        ]
-    described = {"base": manifest.base_model, "figures": ", ".join(figures), "card": card}
-    return {"name": name, "obstacle": "", **described}
+        return {"name": name, "obstacle": str(error)}
+    last = manifest.training.get("curve", [])[-LAST_STEPS:]
+    return {
+        "name": name,
+        "obstacle": "",
+        "base": manifest.base_model,
+        "card": card,
+        "test": manifest.metrics.get("test", {}),
+        "baseline": manifest.training.get("baseline"),
+        "final": {
+            m: fmean(point[m] for point in last) for m in CURVES_SHOWN if last and m in last[-1]
+        },
+    }
 
 
 def build(services: Services, guard: Guard) -> None:
@@ -63,12 +65,19 @@ def build(services: Services, guard: Guard) -> None:
         library.roll_back(slot_as_seen(fields))
         return show(person, fields, "Rolled back.")
 
+    def delete(person: Person, fields: Fields) -> Update:
+        slot, name = fields.choice("slot", SLOTS), fields["name"]
+        fields.confirm(f"Delete the {slot} model “{name}”? This cannot be undone.")
+        delete_model(services, slot, name)
+        return show(person, fields, "Deleted.")
+
     panel(
         guard,
         Role.ADMIN,
         "models",
         {
             "show": show,
+            "delete": delete,
             "activate": moving_on(activate, show),
             "roll_back": moving_on(roll_back, show),
         },

@@ -4,14 +4,15 @@ from enum import EnumType
 from typing import Any, Literal, get_args, get_origin
 
 import gradio as gr
+from pydantic.fields import FieldInfo
 
 from admin.data.corpora import list_corpora
 from admin.evaluation import charts
 from admin.evaluation.config import EvaluationConfig
-from admin.jobs import supervisor, tasks
+from admin.jobs import supervisor
 from admin.task import Task
 from admin.training.configs import ClassifierConfig, LoraConfig, RlConfig
-from admin.ui.page import render
+from admin.ui.page import kept_upload, render
 from counterspeech.services import Services
 from counterspeech.store.jobs import ACTIVE, RESUMABLE
 from counterspeech.store.states import (
@@ -21,15 +22,15 @@ from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
+from counterspeech.ui.upload import uploaded
 
+OF_A_FILE = "replies"
 FORMS: dict[str, tuple[str, type[Task]]] = {
-    config.kind: (label, config)
-    for label, config in (
-        ("Fine-tune", LoraConfig),
-        ("Reinforcement learning", RlConfig),
-        ("Outcome classifier", ClassifierConfig),
-        ("Evaluation", EvaluationConfig),
-    )
+    LoraConfig.kind: ("Fine-tune", LoraConfig),
+    RlConfig.kind: ("Reinforcement learning", RlConfig),
+    ClassifierConfig.kind: ("Outcome classifier", ClassifierConfig),
+    EvaluationConfig.kind: ("Evaluation of methods", EvaluationConfig),
+    OF_A_FILE: ("Evaluation of a file of replies", EvaluationConfig),
 }
 FIRST_FIELDS = ("name", "data", "outcome", "only", "start_from", "methods", "comments", "algorithm")
 JOBS_SHOWN = 20
@@ -42,6 +43,14 @@ def _choices(annotation: Any) -> list[str]:
         return list(annotation)
     options = [choice for part in get_args(annotation) for choice in _choices(part)]
     return ["", *options] if options else []
+
+
+def _options(kind: str) -> dict[str, FieldInfo]:
+    """A form shows only what its job reads."""
+    fields = FORMS[kind][1].model_fields
+    if kind == OF_A_FILE:
+        return {"name": fields["name"]}
+    return {name: field for name, field in fields.items() if name != "replies"}
 
 
 def _form(services: Services, kind: str, paper: bool) -> str:
@@ -65,22 +74,35 @@ def _form(services: Services, kind: str, paper: bool) -> str:
             + ("-paper" if paper and name in config.paper_values else ""),
             "first": name in FIRST_FIELDS,
         }
-        for name, field in config.model_fields.items()
+        for name, field in _options(kind).items()
     ]
-    return render("job_form", forms=FORMS, kind=kind, config=config, paper=paper, fields=fields)
+    return render(
+        "job_form",
+        forms=FORMS,
+        kind=kind,
+        config=config,
+        paper=paper,
+        fields=fields,
+        upload=kind == OF_A_FILE,
+    )
 
 
 class JobsPanel:
     def __init__(self, services: Services) -> None:
         self._services = services
 
-    def _list(self, chosen: str) -> str:
-        listed = supervisor.current_jobs(self._services)[::-1][:JOBS_SHOWN]
-        job = next((row for row in listed if str(row.id) == chosen), listed[0] if listed else None)
+    def _list(self, chosen: str, page: int = 0) -> str:
+        """Queued and running jobs head every page, however old they are."""
+        every, start = supervisor.current_jobs(self._services)[::-1], page * JOBS_SHOWN
+        ended = [job for job in every if job.state not in ACTIVE]
+        listed = [job for job in every if job.state in ACTIVE] + ended[start : start + JOBS_SHOWN]
+        job = next((job for job in every if str(job.id) == chosen), listed[0] if listed else None)
         log = supervisor.log_tail(self._services, job.id) if job else ""
         return render(
             "jobs",
             jobs=listed,
+            page=page,
+            more=len(ended) > start + JOBS_SHOWN,
             job=job,
             log=log,
             active=ACTIVE,
@@ -90,22 +112,24 @@ class JobsPanel:
     def show(self, person: Person, fields: Fields) -> Update:
         kind = fields.choice("kind", FORMS) if fields["kind"] else LoraConfig.kind
         form = _form(self._services, kind, bool(fields["preset"]))
-        return Update(render("training", form=form, jobs=self._list(fields["job"])))
+        return Update(render("training", form=form, jobs=self._list(fields["job"], fields.page())))
 
     def form(self, person: Person, fields: Fields) -> Update:
         return Update(_form(self._services, fields.choice("kind", FORMS), bool(fields["preset"])))
 
     def watch(self, person: Person, fields: Fields) -> Update:
-        return Update(self._list(fields["job"]))
+        return Update(self._list(fields["job"], fields.page()))
 
     def launch(self, person: Person, fields: Fields) -> Update:
-        config = tasks.KINDS[fields.choice("kind", FORMS)].config
+        kind = fields.choice("kind", FORMS)
         values: dict[str, Any] = {}
-        for name, field in config.model_fields.items():
+        for name, field in _options(kind).items():
             typed = fields[f"option_{name}"].strip()
             if typed or field.annotation is bool:
                 values[name] = bool(typed) if field.annotation is bool else typed
-        job_id = supervisor.submit(self._services, config.checked(values), person.name)
+        if kind == OF_A_FILE:
+            values["replies"] = kept_upload(self._services, str(uploaded(fields["upload"])))
+        job_id = supervisor.submit(self._services, FORMS[kind][1].checked(values), person.name)
         return Update(self._list(str(job_id)), f"Job {job_id} is queued.")
 
     def cancel(self, person: Person, fields: Fields) -> Update:

@@ -56,7 +56,12 @@ class Library:
             draft.write_text(json.dumps(stacks, indent=1))
 
     def active(self, slot: str) -> str:
-        return (self._stacks().get(slot) or [BUNDLED_NAME])[-1]
+        latest = (self._stacks().get(slot) or [BUNDLED_NAME])[-1]
+        return self.settings.pinned_models.get(slot, latest)
+
+    def pin(self) -> None:
+        """Keep to the models that are active now, as does everything that has these settings."""
+        self.settings.pinned_models = {slot: self.active(slot) for slot in SLOTS}
 
     def activated(self) -> set[str]:
         """The slots that have an activation to roll back."""
@@ -112,8 +117,26 @@ class Library:
     def usable(self, slot: str, name: str) -> Manifest:
         return self.adapter(slot, name)[1] if slot in ADAPTER_SLOTS else self.manifest(slot, name)
 
+    def require_finite(self, slot: str, name: str) -> None:
+        """Training that diverges can end without an error, and leave weights that are NaN."""
+        from safetensors.torch import load_file
+
+        for path in self.folder(slot, name).glob("*.safetensors"):
+            if not all(weight.isfinite().all() for weight in load_file(path).values()):
+                raise UserError(
+                    f"The training of '{name}' diverged: its weights are not numbers. "
+                    "Train with a lower learning rate."
+                )
+
+    def forget(self, slot: str, name: str) -> None:
+        """Take a model out of the slot's history, so that no rollback lands on it."""
+        with self._lock:
+            stacks = self._stacks()
+            self._write(stacks | {slot: [kept for kept in stacks.get(slot, []) if kept != name]})
+
     def activate(self, slot: str, name: str) -> None:
         self.usable(slot, name)
+        self.require_finite(slot, name)
         with self._lock:
             if self.active(slot) != name:
                 stacks = self._stacks()

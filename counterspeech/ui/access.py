@@ -30,10 +30,6 @@ def _shown_as_error() -> Iterator[None]:
         raise gr.Error(html.escape(explained(error)), print_exception=False) from error
 
 
-def tell(message: str) -> None:
-    gr.Info(html.escape(message))
-
-
 class Guard:
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -1,6 +1,7 @@
 """Reply cards, and the actions on them that the Reply and Queue tabs share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from counterspeech.criteria import CRITERIA
@@ -28,6 +29,15 @@ METHODS = {
     "rl": ("RL", "A model that was rewarded for replies with good predictions."),
 }
 OUTCOMES = {"civility": "A civil thread", "reentry": "Author returns without hate"}
+ROWS_TO_QUOTE = 200
+"""On fewer test rows, an AUC's interval is wider than its distance from chance."""
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    rows: int
+    aucs: tuple[float, float] | None
+    """The outcome classifier's mean for the worst levels, then for the best."""
 
 
 class Cards:
@@ -62,13 +72,14 @@ class Cards:
         rules = team_voice(self._services.db).rules
         return {reply.id for reply in shown if before_rules(reply, rules)}
 
-    def _accuracy(self) -> list[float]:
-        """The classifier's mean AUC for the worst levels, then for the best, where measured."""
+    def _accuracy(self) -> Accuracy:
         test = self._services.library.manifest("outcomes").metrics.get("test", {})
-        aucs = {outcome: test.get(outcome.column, {}).get("auc", {}) for outcome in Outcome}
-        worst = [auc[o.worst] for o, auc in aucs.items() if o.worst in auc]
-        best = [auc[o.best] for o, auc in aucs.items() if o.best in auc]
-        return [fmean(values) for values in (worst, best) if values]
+        figures = {outcome: test[outcome.column] for outcome in Outcome if outcome.column in test}
+        rows = min((head["examples"] for head in figures.values()), default=0)
+        worst = [head["auc"][o.worst] for o, head in figures.items() if o.worst in head["auc"]]
+        best = [head["auc"][o.best] for o, head in figures.items() if o.best in head["auc"]]
+        enough = rows >= ROWS_TO_QUOTE and worst and best
+        return Accuracy(rows, (fmean(worst), fmean(best)) if enough else None)
 
     def listed(self, person: Person, shown: Sequence[Reply], keep_order: bool = False) -> str:
         folded = [] if keep_order else [reply for reply in shown if set_aside(reply)]

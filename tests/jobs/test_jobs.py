@@ -50,10 +50,10 @@ def test_kill_resume_and_cancel(services, db, tmp_path, tiny_bert):
     assert list_corpora(services.settings) == {"pairs": 3}
 
 
-def test_a_failure_keeps_its_message(services, db):
-    job = supervisor.submit(
-        services, LabelConfig(name="pairs", data=str(CASES / "comments_bom.csv")), "lead"
-    )
+def test_a_failure_keeps_its_message(services, db, tmp_path):
+    data = shutil.copy(CASES / "thread.csv", tmp_path)
+    job = supervisor.submit(services, LabelConfig(name="pairs", data=data), "lead")
+    shutil.copy(CASES / "comments_bom.csv", data)
     supervisor.Supervisor(services).step()
     wait_until(lambda: state(services, job) == "failed")
     assert "no 'parent_id' column" in get_job(db, job).message
@@ -86,7 +86,7 @@ def test_data_memory_and_disk_are_checked_first(services, tmp_path, tiny_bert, m
     with pytest.raises(UserError, match="neither a file nor a corpus"):
         supervisor.submit(services, ClassifierConfig(name="x", data="missing"), "lead")
     config = ClassifierConfig(
-        name="x", data=str(table(tmp_path / "p.csv", pairs(9))), base_model=str(tiny_bert)
+        name="x", data=str(table(tmp_path / "p.csv", pairs(90))), base_model=str(tiny_bert)
     )
     memory, disk = psutil.virtual_memory(), shutil.disk_usage(tmp_path)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory._replace(available=1e8))

@@ -91,6 +91,10 @@ def test_an_uploaded_table_and_the_teams_replies_become_corpora(
         page.get_by_label("Name for the team's corpus").fill("ours")
         page.get_by_role("button", name="Keep the team's replies").click()
         expect(page.get_by_role("cell", name="ours", exact=True)).to_be_visible()
+        page.get_by_label("Name for the team's corpus").fill("spare")
+        page.get_by_role("button", name="Keep the team's replies").click()
+        page.get_by_role("row", name="spare").get_by_role("button", name="Delete").click()
+        expect(page.get_by_role("row", name="spare")).to_have_count(0)
     coded, ours = (
         pandas.read_parquet(home / "corpora" / f"{n}.parquet") for n in ("coded", "ours")
     )
@@ -112,7 +116,7 @@ def test_an_evaluation_is_read_downloaded_and_turned_into_a_study(
     with serving(services) as url:
         page = visit(url, "lead")
         go_to(page, "Admin", "Evaluations")
-        choose(page, "Evaluation", "trial")
+        page.get_by_label("Evaluation", exact=True).select_option("trial")
         cells = page.get_by_role("row").filter(has_text="curt").first.get_by_role("cell")
         expect(cells.nth(1)).to_have_text("2")
         expect(cells.nth(2)).to_contain_text("0.50")  # One of its two replies is blank.
@@ -121,6 +125,9 @@ def test_an_evaluation_is_read_downloaded_and_turned_into_a_study(
         report = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
         assert {row["method"]: float(row["valid"]) for row in report} == {"kind": 1, "curt": 0.5}
 
+        expect(page.locator(".js-plotly-plot:visible")).to_have_count(1)  # A file has no k.
+        expect(page.locator(".js-plotly-plot .textpoint", has_text="kind").first).to_be_visible()
+
         # The run is repeated, with another result, while the lead looks at another tab.
         stored = results_file(services.settings, "trial")
         go_to(page, "Judgments")
@@ -128,13 +135,20 @@ def test_an_evaluation_is_read_downloaded_and_turned_into_a_study(
         go_to(page, "Admin")
         expect(page.get_by_text("Run again.")).to_be_visible()
 
-        choose(page, "Annotators for a study of these replies", "ann")
+        page.locator("#evaluation").get_by_label("ann").check()
         page.get_by_role("button", name="Turn these replies into a blind study").click()
         expect(page.get_by_text("Created.")).to_be_visible()
         go_to(page, "Studies")
+        expect(page.locator("#study")).to_contain_text("2 items will be left out", timeout=240_000)
         page.get_by_role("button", name="Open to annotators").click(timeout=240_000)
         expect(page.locator("#study-state")).to_have_text("open")
-    assert cli("study", "list").split() == ["1", "trial", "open"]
+        expect(page.locator("#study")).to_contain_text("1 comments × 2 arms")
+        assert cli("study", "list").split() == ["1", "trial", "open"]
+        page.get_by_role("button", name="Delete").click()
+        expect(page.locator("#study")).to_contain_text("There is no study yet.")
+        go_to(page, "Evaluations")
+        page.get_by_role("button", name="Delete").click()
+        expect(page.locator("#evaluation")).to_contain_text("There is no finished evaluation.")
 
 
 def test_deletion_shows_what_would_go_and_takes_only_that(cli, services, visit, tmp_path):

@@ -5,17 +5,28 @@ A server and a browser are slow to start, so each test takes several steps on on
 
 import shutil
 
+import psutil
 from playwright.sync_api import expect
 
 from admin.data.corpora import save_corpus
+from admin.jobs.supervisor import Supervisor
 from admin.studies import course
+from admin.studies.design import Arm, Design, create_study
 from benchmarks.harness.studies import opened
 from counterspeech.models.library import BUNDLED
-from counterspeech.store import annotation, comments, queue, replies, users
+from counterspeech.store import annotation, comments, jobs, queue, replies, users
 from counterspeech.team import accounts
 from counterspeech.team.voice import Comfort, Voice, save_comfort, save_voice, team_voice
 from tests.browser import Client, answer_questions, go_to, serving
-from tests.helpers import COMMENT, add_people, candidate, generator_of, pairs, wait_until
+from tests.helpers import (
+    COMMENT,
+    add_people,
+    candidate,
+    generator_of,
+    pairs,
+    table,
+    wait_until,
+)
 
 PANEL_CALLS = "**/component_server"
 
@@ -161,7 +172,7 @@ def a_double_click_acts_once(page, library):
         page.mouse.down(click_count=2), page.mouse.up(click_count=2)
         # Actions run in turn, so once this one has been answered the second click has had its say.
         go_to(page, "People")
-        with page.expect_response(lambda response: is_panel(response, "Slot")):
+        with page.expect_response(lambda response: is_panel(response, "grammar")):
             go_to(page, "Models")
         assert library.active("grammar") == active
     fits_a_phone(page, "models")
@@ -208,7 +219,56 @@ def a_design_shows_its_k_and_plain_errors(page):
     expect(page.get_by_text("Annotators must have at least 1 chosen.")).to_be_visible()
 
 
-def test_an_admins_pages(services, db, visit):
+def a_model_is_deleted_once_no_job_can_need_it(page, services, db):
+    go_to(page, "Models")
+    page.click("#delete-grammar-mine")
+    expect(toast(page)).to_contain_text("Job 1 may still need it.")
+    jobs.update_job(db, 1, jobs.ACTIVE, state="cancelled")
+    page.click("#delete-grammar-mine")
+    expect(toast(page)).to_have_text("Deleted.")
+    assert services.library.names("grammar") == ["bundled"]
+
+
+def an_old_running_job_is_listed_and_a_bad_upload_is_refused(page, db, tmp_path):
+    me = psutil.Process()
+    for number in range(1, 25):
+        jobs.add_job(db, "label", {"name": f"job-{number}"}, "lead")
+        state = {"state": "done"} if number > 1 else {"state": "running", "pid": me.pid}
+        jobs.update_job(db, number, jobs.ACTIVE, process_started=me.create_time(), **state)
+    go_to(page, "Jobs")
+    expect(page.locator("#job-1-state")).to_have_text("running")
+    page.click("#jobs-older")
+    expect(page.locator("#job-2-state")).to_have_text("done")
+    page.get_by_label("Kind of job").select_option("replies")
+    page.locator("#job-form [type=file]").set_input_files(
+        table(tmp_path / "replies.csv", [{"comment": " ", "reply": "Please stop."}])
+    )
+    assert page.locator("#job-form [name^=option_]").count() == 1
+    page.fill("[name=option_name]", "trial")
+    page.get_by_role("button", name="Start the job").click()
+    expect(toast(page)).to_have_text("replies.csv, row 2: The comment is empty.")
+
+
+def a_draft_study_is_read_and_changed(page, services, db):
+    arms = [Arm(name="secret-arm", method="reference")]
+    design = Design(
+        name="s", source="first", comments=3, arms=arms, annotators=["lead"], per_item=1
+    )
+    study = create_study(services, design)
+    go_to(page, "Studies")
+    page.click("#study-items summary")
+    expect(page.locator("#study-items")).to_contain_text("that is not true")
+    assert "secret-arm" not in page.locator("#study").inner_html()
+    page.get_by_role("button", name="Leave out").first.click()
+    expect(page.locator("#study")).to_contain_text("2 comments × 1 arms")
+    page.locator("#study").get_by_label("sam").check()
+    page.click("#study-annotators")
+    expect(toast(page)).to_have_text("Saved.")
+    assert course.design_of(db, study).annotators == ["lead", "sam"]
+
+
+def test_an_admins_pages(services, db, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(Supervisor, "step", lambda self: None)  # The jobs here are only rows.
     add_people(db, sam="moderator")
     for name in ("first", "second"):
         save_corpus(services.settings, name, pairs(3))
@@ -218,3 +278,6 @@ def test_an_admins_pages(services, db, visit):
         a_role_changes_only_on_a_yes(page, db)
         the_jobs_form_keeps_what_was_typed(page)
         a_design_shows_its_k_and_plain_errors(page)
+        an_old_running_job_is_listed_and_a_bad_upload_is_refused(page, db, tmp_path)
+        a_model_is_deleted_once_no_job_can_need_it(page, services, db)
+        a_draft_study_is_read_and_changed(page, services, db)

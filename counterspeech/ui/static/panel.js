@@ -11,6 +11,7 @@
 //   data-keep="…"          a field's unsaved value outlives a redraw or a reload (see fields.js)
 //   data-saves             on or around a button: its action saves the fields of its scope
 //   data-expires           emptied when a field changes or an action fails, as it may then be untrue
+//   data-upload="id"       a chosen file is uploaded, and that field gets its path
 //   data-remember          `show` gets these values
 //   data-announce='{…}'    sent as Gradio's submit event, so that a chart beside the panel can follow
 (() => {
@@ -63,6 +64,20 @@
     } catch {
       return { error: "The app did not answer, so this was not saved. Is it running?" };
     }
+  }
+
+  async function upload(chooser) {
+    const { root, api_prefix: prefix } = window.gradio_config;
+    const path = document.getElementById(chooser.dataset.upload);
+    path.value = "";
+    if (!chooser.files.length) return;
+    const body = new FormData();
+    body.append("files", chooser.files[0]);
+    const response = await fetch(`${root}${prefix}/upload`, { method: "POST", body }).catch(() => null);
+    if (response?.ok) return ([path.value] = await response.json());
+    chooser.value = "";
+    era += 1;
+    toast(`The file was not uploaded. ${response ? await response.text() : "The app did not answer."}`, true);
   }
 
   // Typed words, the caret, an open fold and a revealed comment all outlive a redraw of the same thing.
@@ -179,6 +194,7 @@
       expire();
     });
     element.addEventListener("change", ({ target }) => {
+      if (target.dataset.upload) inTurn(() => upload(target));
       if (target.dataset.change) inTurn(() => target.isConnected && change(target));
     });
     // A field that saves itself on being left is also left by closing or reloading the page.
@@ -191,12 +207,19 @@
     element.dataset.panel = "";
     if (hasShow) {
       const remembered = () => Object.assign({}, ...[...element.querySelectorAll("[data-remember]")].map(valuesAround));
+      const refresh = () => inTurn(() => send("show", remembered()));
+      element.addEventListener("cs-show", refresh);
       new ResizeObserver(() => {
         const appeared = visible(element) && !element.wasVisible;
         element.wasVisible = visible(element);
-        if (appeared) inTurn(() => send("show", remembered()));
+        if (appeared) refresh();
       }).observe(element);
     }
+  };
+
+  // For Gradio's own controls, when they have changed what a panel lists.
+  window.counterspeechShow = (name) => {
+    document.getElementById(name)?.dispatchEvent(new Event("cs-show", { bubbles: true }));
   };
 
   // New drafts can put another reply at the rank that was chosen.

@@ -1,0 +1,162 @@
+"""A job refuses what cannot work, and what it leaves behind is true."""
+
+import shutil
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from safetensors.torch import load_file, save_file
+
+from admin.data.removal import delete_model
+from admin.evaluation import report, runs
+from admin.evaluation.config import EvaluationConfig
+from admin.jobs import supervisor, tasks
+from admin.studies import course
+from admin.studies.results import Findings
+from admin.training.configs import ClassifierConfig, LabelConfig, LoraConfig
+from counterspeech.errors import UserError
+from counterspeech.models.engines import find_adapter
+from counterspeech.models.library import BUNDLED, Library
+from counterspeech.settings import Settings
+from counterspeech.sources.intake import import_pasted
+from counterspeech.store import studies
+from tests.browser import Client, serving
+from tests.helpers import CASES, COMMENT, GOOD_REPLIES, pairs, quiet, table
+from tests.studies.test_studies import answer_all
+
+
+def copy_of_bundled(library, slot, name):
+    return shutil.copytree(BUNDLED / slot, library.root / slot / name)
+
+
+def run_instead(monkeypatch, kind, run):
+    monkeypatch.setitem(tasks.KINDS, kind, replace(tasks.KINDS[kind], run=run, memory=lambda *_: 0))
+
+
+def test_bad_data_is_refused_before_it_is_queued(services, tmp_path):
+    bare = [{"comment": row["comment"], "reply": row["reply"]} for row in pairs(90)]
+    unlabelled = str(table(tmp_path / "bare.csv", bare))
+    few = str(table(tmp_path / "few.csv", pairs(5)))
+    for config, cause in (
+        (ClassifierConfig(name="a", data=unlabelled, start_from="outcomes"), "nothing to learn"),
+        (ClassifierConfig(name="a", data=few), "has no example of"),
+        (LoraConfig(name="a", data=unlabelled, only="civility"), "No training pair has"),
+        (LabelConfig(name="a", data=str(CASES / "comments_bom.csv")), "no 'parent_id' column"),
+        (EvaluationConfig(name="a", data=few), "100 comments are wanted"),
+    ):
+        with pytest.raises(UserError, match=cause):
+            supervisor.submit(services, config, "lead")
+    with pytest.raises(UserError, match="Learning rate must be below 1"):
+        LoraConfig.checked({"name": "a", "data": few, "learning_rate": "2e4"})
+
+
+def test_weights_that_diverged_are_neither_kept_nor_activated(services, tmp_path, monkeypatch):
+    def diverge(config, services, workspace, progress):
+        path = copy_of_bundled(services.library, "finetuned", "nan") / "adapter_model.safetensors"
+        save_file({name: weight * float("nan") for name, weight in load_file(path).items()}, path)
+        with pytest.raises(UserError, match="diverged"):
+            services.library.activate("finetuned", "nan")
+
+    run_instead(monkeypatch, "lora", diverge)
+    config = LoraConfig(name="nan", data=str(table(tmp_path / "pairs.csv", pairs(9))))
+    with pytest.raises(UserError, match="diverged"):
+        tasks.run(config, services, tmp_path / "work", quiet)
+    assert services.library.names("finetuned") == ["bundled"]
+
+
+def test_a_job_keeps_its_models_through_an_activation_and_a_resume(services, tmp_path, monkeypatch):
+    app, seen = Library(Settings()), []
+    copy_of_bundled(app, "finetuned", "later")
+
+    def work(config, services, workspace, progress):
+        app.activate("finetuned", "later")
+        seen.append(find_adapter(services.settings, "finetuned", None).location.name)
+        if len(seen) == 1:
+            (workspace / "checkpoint.safetensors").touch()
+            raise KeyboardInterrupt
+
+    run_instead(monkeypatch, "label", work)
+    config = LabelConfig(name="pairs", data=str(CASES / "thread.csv"))
+    with pytest.raises(KeyboardInterrupt):
+        tasks.run(config, services, tmp_path / "work", quiet)
+    for _ in range(2):
+        tasks.run(config, services, tmp_path / "work", quiet)
+    assert seen == ["finetuned", "finetuned", "later"]
+
+
+def test_a_deleted_model_leaves_the_history_and_keeps_its_name(services, tmp_path):
+    library = services.library
+    for name in ("first", "second"):
+        copy_of_bundled(library, "finetuned", name)
+        library.activate("finetuned", name)
+    with pytest.raises(UserError, match="active model"):
+        delete_model(services, "finetuned", "second")
+    delete_model(services, "finetuned", "first")
+    assert library.roll_back("finetuned") == "bundled"
+    with pytest.raises(UserError, match="deleted finetuned model"):
+        tasks.check(LoraConfig(name="first", data="any"), services)
+
+
+def test_a_new_classifier_is_compared_on_the_same_rows_and_few_are_not_quoted(
+    services, tmp_path, tiny_bert
+):
+    data = str(table(tmp_path / "pairs.csv", pairs(90)))
+    config = ClassifierConfig(name="mine", data=data, base_model=str(tiny_bert), epochs=1)
+    tasks.run(config, services, tmp_path / "work", quiet)
+    manifest = services.library.manifest("outcomes", "mine")
+    ours, theirs = (
+        manifest.metrics["test"]["reentry"],
+        manifest.training["baseline"]["test"]["reentry"],
+    )
+    assert ours["examples"] == theirs["examples"] < 30
+    low, high = theirs["auc_intervals"]["none"]
+    assert low <= theirs["auc"]["none"] <= high
+    services.library.activate("outcomes", "mine")
+    import_pasted(services.db, COMMENT)
+    services.drafter.step()
+    with serving(services) as url:
+        client = Client(url)
+        assert f"<small>{low:.2f} to {high:.2f}</small>" in client.act("models", "show")["html"]
+        assert f"tested on only {ours['examples']} replies" in client.act("queue", "show")["html"]
+
+
+@pytest.fixture
+def measured(services, tmp_path, monkeypatch):
+    """Evaluates rows of (method, reply) under one name, without the slow metrics."""
+
+    def count(replies, *_):
+        counts = Counter(reply.method for reply in replies)
+        return {"methods": {method: {"rows": rows} for method, rows in counts.items()}}
+
+    def measure(*rows):
+        given = [{"comment": COMMENT, "method": method, "reply": reply} for method, reply in rows]
+        path = table(tmp_path / "replies.csv", given)
+        runs.run(EvaluationConfig(name="run", replies=str(path)), services, quiet)
+
+    monkeypatch.setattr(runs, "evaluate", count)
+    return measure
+
+
+def test_an_evaluations_name_is_not_reused_for_other_data(services, measured, tmp_path):
+    for _ in range(2):
+        measured(("a", "Please stop."))
+    with pytest.raises(UserError, match="other data"):
+        measured(("a", "Please think."))
+    data = str(table(tmp_path / "pairs.csv", pairs(3)))
+    with pytest.raises(UserError, match="other data"):
+        runs.run(EvaluationConfig(name="run", data=data, comments=1, whole=True), services, quiet)
+    assert report.load_results(services.settings, "run")["replies"] == {
+        COMMENT: {"a": "Please stop."}
+    }
+
+
+def test_a_study_has_every_reply_of_its_evaluation_that_is_not_blank(services, db, measured):
+    measured(("a", GOOD_REPLIES[0]), ("a", GOOD_REPLIES[1]), ("a", ""), ("b", GOOD_REPLIES[2]))
+    study = report.study_from_run(services, "run", ["local"])
+    course.draft_items(services, study, quiet)
+    course.take_step(services, study, "open")
+    assert {item.reply for item in studies.list_items(db, study)} == set(GOOD_REPLIES[:3])
+    answer_all(db, study, "local", lambda item: item.reply == GOOD_REPLIES[0])
+    for step in ("close", "unblind"):
+        course.take_step(services, study, step)
+    assert Findings(db, study).conclusions()["differences"][0]["relevance"]["value"] == 0.5
