@@ -1,40 +1,9 @@
-"""Attention and a KV cache for replies that are laid out as one sequence (see `sampling`)."""
+"""Attention masks and a KV cache for replies that are laid out as one sequence (see `sampling`)."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.masking_utils import eager_mask
-
-GROUPED = "counterspeech_grouped"
-
-
-def _grouped_attention(
-    module: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: Tensor,
-    scaling: float,
-    softcap: float | None = None,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    """Given a mask, transformers copies the whole KV cache for each head that shares it."""
-    if softcap is None:
-        out = functional.scaled_dot_product_attention(
-            query, key, value, mask, scale=scaling, enable_gqa=True
-        )
-    else:
-        grouped = query.unflatten(1, (key.shape[1], -1))
-        scores = torch.tanh(grouped @ key[:, :, None].mT * (scaling / softcap)) * softcap
-        out = ((scores + mask[:, :, None]).softmax(-1) @ value[:, :, None]).flatten(1, 2)
-    return out.transpose(1, 2).contiguous(), None
-
-
-AttentionInterface.register(GROUPED, _grouped_attention)
-AttentionMaskInterface.register(GROUPED, eager_mask)
 
 
 class KVCache:

@@ -14,6 +14,7 @@ from counterspeech.models.attention import KVCache, tree_inputs
 from counterspeech.models.chat import ChatTokenizer, shared_length
 from counterspeech.models.generator import Chat, Draft, OnText, Sampling
 from counterspeech.models.int8.layers import Int8Linear
+from counterspeech.models.int8.layout import DECODING_BITS
 from counterspeech.models.int8.model import load_int8_model
 from counterspeech.models.lora import read_lora
 from counterspeech.models.sampling import Tree, sample
@@ -23,9 +24,6 @@ TOKENS_PER_PASS = 144
 
 TOKENS_PER_TREE = 512
 """Attention's cost grows with the square of a tree's size."""
-
-PRECISE_LAYERS = ("lm_head",)
-"""Layers that keep all 8 bits when decoding."""
 
 
 class Int8Generator:
@@ -63,8 +61,8 @@ class Int8Generator:
         """Add tokens to the cache, and return the logits that follow the `wanted` ones."""
         if decoding != self._decoding:
             self._decoding = decoding
-            for name, layer in self._linear.items():
-                layer.bits = 4 if decoding and not name.endswith(PRECISE_LAYERS) else 8
+            for layer in self._linear.values():
+                layer.bits = DECODING_BITS if decoding else 8
         rows, order = wanted.unique(return_inverse=True)
         known, logits = cache.get_seq_length(), []
         for start in range(0, len(tokens), TOKENS_PER_PASS):

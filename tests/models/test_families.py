@@ -73,7 +73,7 @@ def test_int8_logits_match_transformers(
         layout = (*tree.layout(), torch.tensor(tree.paths).flatten())
         prompt, decoded = (int8.read(KVCache(24), *layout, decoding) for decoding in (False, True))
     assert (prompt - exact).norm() / exact.norm() < 0.05
-    assert (prompt - exact).norm() < (decoded - exact).norm() < 0.5 * exact.norm()
+    assert (prompt - exact).norm() < (decoded - exact).norm() < 0.25 * exact.norm()
 
 
 @pytest.mark.parametrize("architecture", FAMILIES)

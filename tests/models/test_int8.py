@@ -2,9 +2,12 @@
 
 import pytest
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 
 from counterspeech.models.int8 import weights
+from counterspeech.models.int8.attention import attend
 from counterspeech.models.int8.layers import Int8Linear
+from counterspeech.models.int8.layout import DECODING_BITS
 from counterspeech.models.int8.matrix import Matrix, packed
 from counterspeech.models.int8.model import load_int8_model
 from counterspeech.models.int8.processor import instruction_sets
@@ -36,7 +39,7 @@ def test_products_are_right_for_any_shape_and_number_of_rows(isa, shape):
     for count in range(1, 27):
         rows = torch.randn(count, shape[1])
         assert error(weights.times(rows), rows @ weight.T) < 0.025
-        assert 0.05 < error(weights.times(rows, bits=4), rows @ weight.T) < 0.16
+        assert 0.03 < error(weights.times(rows, DECODING_BITS), rows @ weight.T) < 0.08
 
 
 @every_instruction_set
@@ -76,6 +79,20 @@ def test_what_the_kernels_would_misread_is_refused():
         Matrix(packed(weight), 64, 256)
 
 
+@every_instruction_set
+@pytest.mark.parametrize(("heads", "tokens", "keys"), [(2, 1, 1), (6, 7, 45), (8, 20, 33)])
+def test_attention_matches_torchs(isa, heads, tokens, keys):
+    query = 3 * torch.randn(1, heads, tokens, 24)
+    key = torch.randn(1, 2, keys + 5, 24)[:, :, :keys]
+    value = torch.randn(1, keys, 2, 24).transpose(1, 2)
+    visible = (torch.rand(tokens, keys) < 0.2) | torch.eye(tokens, keys, dtype=torch.bool)
+    mask = torch.where(visible, 0, torch.finfo().min)[None, None]
+    exact = scaled_dot_product_attention(query, key, value, mask, scale=0.3, enable_gqa=True)
+    torch.testing.assert_close(attend(query, key, value, mask, 0.3, isa), exact.transpose(1, 2))
+    with pytest.raises(ValueError, match="a mask of"):
+        attend(query, key, value, mask[..., 1:], 0.3, isa)
+
+
 def test_gradients_pass_through_a_layer():
     weight, rows = torch.randn(96, 64), torch.randn(1, 5, 64, requires_grad=True)
     gradient = torch.randn(1, 5, 96)
@@ -92,7 +109,7 @@ def test_a_model_is_converted_once_and_again_when_it_changes(tmp_path, monkeypat
     load_int8_model(folder)
     assert len(conversions) == 1
     next((tmp_path / "cache").glob("*/*/0.pt")).write_bytes(b"PK\3\4 cut short")
-    with pytest.raises(ValueError, match=r"damaged\. Delete .*int8-v2"):
+    with pytest.raises(ValueError, match=r"damaged\. Delete .*int8-v"):
         load_int8_model(folder)
     load_int8_model(write_model(folder, "llama", intermediate_size=96))
     assert len(conversions) == 2

@@ -25,7 +25,9 @@ Term = Any
 """An integer, a value, or a tuple of them that stands for their product."""
 
 Job = ctypes.c_int64 * 16
-"""What threads share: a count of the parts that they have taken, then the arguments."""
+"""What threads share: counts of the threads and of the runs taken, then the arguments."""
+
+RUNS_PER_THREAD = 4
 
 
 class Function(ir.IRBuilder):
@@ -37,7 +39,7 @@ class Function(ir.IRBuilder):
         self._job = function.args[0]
 
     def arguments(self, *kinds: ir.Type) -> list[Value]:
-        return [self.read(kind, self._job, 8 * at) for at, kind in enumerate(kinds, 1)]
+        return [self.read(kind, self._job, 8 * at) for at, kind in enumerate(kinds, 2)]
 
     def total(self, *terms: Term) -> Value:
         """`total((a, 4), b, 1)` is 4a + b + 1."""
@@ -86,6 +88,9 @@ class Function(ir.IRBuilder):
             ir.Function(self.module, ir.FunctionType(returns, [v.type for v in values]), name)
         return self.call(self.module.globals[name], values)
 
+    def larger(self, a: Value, b: Value) -> Value:
+        return self.select(self.fcmp_ordered(">", a, b), a, b)
+
     def multiply_add(self, a: Value, b: Value, c: Value) -> Value:
         return self.intrinsic(f"llvm.fma.v{a.type.count}f32", a.type, a, b, c)
 
@@ -109,17 +114,25 @@ class Function(ir.IRBuilder):
             self.store(self.total(index, step), counter)
 
     @contextmanager
-    def parallel_loop(self, count: Value, parts: Value) -> Iterator[Value]:
-        """`range(count)` in `parts` runs. Each thread takes the next run, until none is left."""
+    def parallel_loop(self, count: Value, threads: Value) -> Iterator[tuple[Value, Value]]:
+        """`range(count)`, shared out in runs, so that a slower core can take fewer of them.
 
-        def take() -> Value:
-            return self.atomic_rmw("add", self._job, I64(1), "monotonic")
+        Yields a number below `threads` that is this thread's alone, and the index.
+        """
 
-        with self._while_below(take, parts) as part:
-            start = self.sdiv(self.total((part, count)), parts)
-            stop = self.sdiv(self.total((part, count), count), parts)
+        def take(counter: int) -> Value:
+            return self.atomic_rmw("add", self.at(self._job, 8 * counter), I64(1), "monotonic")
+
+        thread, runs = take(0), self.total((threads, RUNS_PER_THREAD))
+        # Intel's runtime starts all its threads, however few were asked for.
+        with (
+            self.if_then(self.icmp_signed("<", thread, threads)),
+            self._while_below(lambda: take(1), runs) as run,
+        ):
+            start = self.sdiv(self.total((run, count)), runs)
+            stop = self.sdiv(self.total((run, count), count), runs)
             with self.loop(start, stop) as index:
-                yield index
+                yield thread, index
 
 
 @cache
@@ -160,7 +173,7 @@ class Kernel:
 
     def __call__(self, threads: int, *arguments: int) -> None:
         """Run it on all `threads` at once. Their number is passed as the last argument."""
-        job = Job(0, *arguments, threads)
+        job = Job(0, 0, *arguments, threads)
         if sys.platform == "win32":
             _openmp()["__kmpc_fork_call"](None, 1, self._task, job)
         else:

@@ -4,18 +4,11 @@ Where they depart from textbook int8:
 - Activations have a few huge channels. So inputs and weights are both turned by one Hadamard
   rotation, which leaves their product unchanged and spreads those channels out.
 - Each row has a scale for every `GROUP` channels, so rows never affect each other.
-- A weight's upper and lower four bits lie in separate arrays, called planes. Decoding waits for
-  memory, so it reads the upper plane alone. Prompts and training read both.
-
-Layouts:
-    quantised rows   int8    [group, row, GROUP], with a scale and a sum for each [group, row]
-    a plane          uint8   [panel, group, step, PANEL, 4]
-    weights' scales  float32 [panel, group, PANEL]
-
-A panel is `PANEL` outputs. A weight is stored plus 128, since the processor multiplies unsigned by
-signed bytes, four at a time. A byte of a plane serves two channels, half a group apart.
+- Decoding reads only a weight's upper bits (see `layout`).
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -34,14 +27,14 @@ from counterspeech.models.int8.jit import (
     Kernel,
     Value,
 )
+from counterspeech.models.int8.layout import GROUP, PANEL, PLANE_BITS, STEPS, fields
 from counterspeech.models.int8.processor import InstructionSet
 
-GROUP = 256
-PANEL = 32
-STEPS = GROUP // 8
+TILE_HEIGHTS = (12, 10, 8, 5, 4, 3, 2, 1)
+"""Each has code of its own, which takes time to compile."""
+PREFETCH_BYTES = 4096
 STEP_BYTES = PANEL * 4
-PREFETCH_BYTES = 2048
-"""How far ahead weights are fetched. The processor's own prefetcher stops at each page's end."""
+"""For each bit of a plane's width."""
 
 FLOATS, INTEGERS = VectorType(F32, 16), VectorType(I32, 16)
 
@@ -65,14 +58,11 @@ def _hadamard(f: Function, vectors: list[Value]) -> list[Value]:
 
 
 def _largest_magnitude(f: Function, vectors: list[Value]) -> Value:
-    def larger(a: Value, b: Value) -> Value:
-        return f.select(f.fcmp_ordered(">", a, b), a, b)
-
     largest = f.broadcast(F32(2.0**-100), 16)  # Not zero, because it is divided by.
     for one in vectors:
-        largest = larger(largest, f.intrinsic("llvm.fabs.v16f32", FLOATS, one))
+        largest = f.larger(largest, f.intrinsic("llvm.fabs.v16f32", FLOATS, one))
     for span in (1, 2, 4, 8):
-        largest = larger(largest, _across(f, largest, span))
+        largest = f.larger(largest, _across(f, largest, span))
     return f.extract_element(largest, I32(0))
 
 
@@ -84,7 +74,7 @@ def quantise_kernel(isa: InstructionSet) -> Kernel:
         *[POINTER] * 4, *[I64] * 4
     )
     limit = f.sitofp(limit, F32)
-    with f.parallel_loop(rows, threads) as row, f.loop(0, groups) as group:
+    with f.parallel_loop(rows, threads) as (_, row), f.loop(0, groups) as group:
         start = f.at(source, (row, groups, GROUP, 4), (group, GROUP, 4))
         rotated = _hadamard(f, [f.read(FLOATS, start, at * 64) for at in range(16)])
         largest, place = _largest_magnitude(f, rotated), f.total((group, rows), row)
@@ -110,6 +100,8 @@ class _Product(NamedTuple):
     scales: Value
     sums: Value
     out: Value
+    room: Value
+    """For each thread to unpack a panel into."""
     rows: Value
     groups: Value
     panels: Value
@@ -127,50 +119,91 @@ def _dot(f: Function, isa: InstructionSet, total: Value, unsigned: Value, signed
     return f.add(total, f.intrinsic("llvm.x86.avx2.pmadd.wd", total.type, pairs, ones))
 
 
-def _unpacked(f: Function, lanes: int, planes: list[Value], place: Value) -> tuple[Value, Value]:
-    """The weights, as bytes, of four channels in each half of a group."""
-    words = VectorType(I32, lanes)
-    four, low = f.broadcast(I32(4), lanes), f.broadcast(I32(0x0F0F0F0F), lanes)
-    for plane in planes:
-        ahead = f.at(plane, place, PREFETCH_BYTES)
-        f.intrinsic("llvm.prefetch.p0", VOID, ahead, I32(0), I32(3), I32(1))
-    upper = f.read(words, planes[0], place)
-    first, second = f.and_(upper, f.not_(low)), f.shl(f.and_(upper, low), four)
-    if len(planes) == 1:
-        return first, second
-    lower = f.read(words, planes[1], place)
-    second = f.and_(f.shl(upper, four), f.not_(low))
-    return f.or_(first, f.and_(lower, low)), f.or_(second, f.and_(f.lshr(lower, four), low))
+@dataclass
+class _Panel:
+    """Reads one panel's weights: the upper plane as it lies, or both planes after `unpack`."""
+
+    f: Function
+    job: _Product
+    lanes: int
+    bits: int
+    index: Value
+    room: Value
+
+    def _planes(self, step: Value, panels_ahead: int = 0) -> list[Value]:
+        """Where each plane that is read has this step. Steps are counted across groups."""
+        f, job = self.f, self.job
+        steps = f.total((f.total(self.index, panels_ahead), job.groups, STEPS), step)
+        planes = [job.upper, job.lower] if self.bits == 8 else [job.upper]
+        return [f.at(p, (steps, w, STEP_BYTES)) for p, w in zip(planes, PLANE_BITS, strict=False)]
+
+    def _from_planes(self, planes: list[Value], eighth: int, column: Value) -> Value:
+        f, words = self.f, VectorType(I32, self.lanes)
+        weights = words(None)
+        for field in (field for field in fields(eighth) if field.plane < len(planes)):
+            bits = f.read(words, planes[field.plane], field.byte * STEP_BYTES, (column, 4))
+            move = f.shl if field.shift > 0 else f.lshr
+            bits = move(bits, words([abs(field.shift)] * self.lanes))
+            weights = f.or_(weights, f.and_(bits, words([field.mask * 0x01010101] * self.lanes)))
+        return weights
+
+    def unpack(self) -> None:
+        """Once for all rows. Joining the planes in every tile would cost a fifth of the time."""
+        f = self.f
+        with f.loop(0, (self.job.groups, STEPS)) as step, f.loop(0, PANEL, self.lanes) as column:
+            planes, start = self._planes(step), f.at(self.room, (step, 8, STEP_BYTES), (column, 4))
+            for eighth in range(8):
+                f.write(self._from_planes(planes, eighth, column), start, eighth * STEP_BYTES)
+
+    def registers(self, step: Value, column: Value) -> Iterator[list[Value]]:
+        """For each eighth of a group: two registers of weights, as bytes."""
+        f, columns = self.f, [column, self.f.total(column, self.lanes)]
+        planes, start = self._planes(step), f.at(self.room, (step, 8, STEP_BYTES))
+        for eighth in range(8):
+            if self.bits == 8:
+                words = VectorType(I32, self.lanes)
+                yield [f.read(words, start, eighth * STEP_BYTES, (c, 4)) for c in columns]
+            else:
+                yield [self._from_planes(planes, eighth, c) for c in columns]
+
+    def prefetch(self, step: Value) -> None:
+        """Bring later weights into the level 2 cache, while this step is being multiplied."""
+        panels, ahead = (1, 0) if self.bits == 8 else (0, PREFETCH_BYTES)
+        for plane, width in zip(self._planes(step, panels), PLANE_BITS, strict=False):
+            for line in range(0, width * STEP_BYTES, 64):
+                address = self.f.at(plane, ahead + line)
+                self.f.intrinsic("llvm.prefetch.p0", VOID, address, I32(0), I32(2), I32(1))
 
 
 def _tile(
-    f: Function, isa: InstructionSet, bits: int, job: _Product, corner: list[Value], height: int
+    f: Function, isa: InstructionSet, panel: _Panel, column: Value, row: Value, height: int
 ) -> None:
     """Compute `height` rows of two registers' outputs, keeping their sums in registers."""
-    (panel, column, row), lanes = corner, isa.lanes
+    job, lanes = panel.job, isa.lanes
     floats, columns = VectorType(F32, lanes), (0, lanes)
-    planes = [job.upper, job.lower][: bits // 4]
-    # Twice what is taken off each weight: 128, less the 7.5 that missing lower bits average.
-    twice_zero = I32(-256 if bits == 8 else -241)
+    # Twice what is taken off each weight: 128, less the mean of the bits that are not read.
+    twice_zero = I32(-256 + 2 ** (8 - panel.bits) - 1)
     results = {(r, c): f.variable(floats(None)) for r in range(height) for c in columns}
     with f.loop(0, job.groups) as group:
-        block, place = f.total((panel, job.groups), group), f.total((group, job.rows), row)
+        block, place = f.total((panel.index, job.groups), group), f.total((group, job.rows), row)
         scales, sums = f.at(job.scales, (place, 4)), f.at(job.sums, (place, 4))
         totals: dict[tuple[int, int], Value] = {}
         for r in range(height):
             start = f.broadcast(f.ashr(f.mul(f.read(I32, sums, r * 4), twice_zero), I32(1)), lanes)
             totals |= {(r, c): f.variable(start) for c in columns}
         values = f.at(job.values, (place, GROUP))
-        first = f.total((block, STEPS, STEP_BYTES), (column, 4))
         with f.loop(0, STEPS) as step:
-            start, inputs = f.total(first, (step, STEP_BYTES)), f.at(values, (step, 4))
-            weights = {c: _unpacked(f, lanes, planes, f.total(start, c * 4)) for c in columns}
-            for half in (0, 1):
+            inputs, counted = f.at(values, (step, 4)), f.total((group, STEPS), step)
+            if height > 2:  # With fewer rows, the processor's own prefetcher does better alone.
+                panel.prefetch(counted)
+            running = {cell: f.load(total) for cell, total in totals.items()}
+            for eighth, registers in enumerate(panel.registers(counted, column)):
                 for r in range(height):
-                    four = f.broadcast(f.read(I32, inputs, r * GROUP + half * GROUP // 2), lanes)
-                    for c in columns:
-                        total = _dot(f, isa, f.load(totals[r, c]), weights[c][half], four)
-                        f.store(total, totals[r, c])
+                    four = f.broadcast(f.read(I32, inputs, r * GROUP + eighth * GROUP // 8), lanes)
+                    for c, weights in zip(columns, registers, strict=True):
+                        running[r, c] = _dot(f, isa, running[r, c], weights, four)
+            for cell, total in totals.items():
+                f.store(running[cell], total)
         own = f.at(job.weight_scales, (block, PANEL, 4), (column, 4))
         weight_scales = {c: f.read(floats, own, c * 4) for c in columns}
         for r in range(height):
@@ -180,23 +213,25 @@ def _tile(
                 result = f.multiply_add(total, weight_scales[c], f.load(results[r, c]))
                 f.store(result, results[r, c])
     width = f.total((job.panels, PANEL, 4))
-    out = f.at(job.out, (row, width), (panel, PANEL, 4), (column, 4))
+    out = f.at(job.out, (row, width), (panel.index, PANEL, 4), (column, 4))
     for (r, c), result in results.items():
         f.write(f.load(result), out, (width, r), c * 4)
 
 
 @cache
 def multiply_kernel(isa: InstructionSet, bits: int) -> Kernel:
-    """Multiply quantised rows by the upper 4 bits of the weights, or by all 8."""
+    """Multiply quantised rows by the weights' upper plane, or by all 8 bits."""
     f = Function(ir.Module(), "multiply")
-    job = _Product(*f.arguments(*[POINTER] * 7, *[I64] * 4))
-    with (
-        f.parallel_loop(job.panels, job.threads) as panel,
-        f.loop(0, job.rows, isa.tile_rows) as row,
-        f.loop(0, PANEL, 2 * isa.lanes) as column,
-    ):
-        left = f.intrinsic("llvm.smin.i64", I64, f.sub(job.rows, row), I64(isa.tile_rows))
-        for height in range(1, isa.tile_rows + 1):
-            with f.if_then(f.icmp_signed("==", left, I64(height))):
-                _tile(f, isa, bits, job, [panel, column, row], height)
+    job = _Product(*f.arguments(*[POINTER] * 8, *[I64] * 4))
+    with f.parallel_loop(job.panels, job.threads) as (thread, index):
+        room = f.at(job.room, (thread, job.groups, GROUP, PANEL))
+        panel = _Panel(f, job, isa.lanes, bits, index, room)
+        if bits == 8:
+            panel.unpack()
+        with f.loop(0, PANEL, 2 * isa.lanes) as column:
+            done = f.variable(I64(0))
+            for height in (height for height in TILE_HEIGHTS if height <= isa.tile_rows):
+                with f.loop(f.load(done), f.total(job.rows, 1 - height), height) as row:
+                    _tile(f, isa, panel, column, row, height)
+                    f.store(f.total(row, height), done)
     return Kernel(f, isa.features)

@@ -1,4 +1,4 @@
-"""The layers that take the place of transformers' own."""
+"""The linear layer that takes the place of transformers' own."""
 
 from typing import Any
 
@@ -44,3 +44,6 @@ class Int8Linear(nn.Linear):
             down, up = self.lora
             out[0].addmm_(functional.linear(rows[0], down), up)
         return out if self._bias is None else out + self._bias
+
+    # Decoding calls hundreds of these for each token, and nothing hooks them.
+    __call__ = forward

@@ -8,9 +8,10 @@ from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from counterspeech.models.allocator import keep_freed_memory
-from counterspeech.models.attention import GROUPED
+from counterspeech.models.int8 import attention
 from counterspeech.models.int8.layers import Int8Linear
 from counterspeech.models.int8.matrix import Matrix
+from counterspeech.models.int8.norm import RMSNorm
 from counterspeech.models.int8.weights import load_weights
 
 
@@ -19,7 +20,9 @@ def load_int8_model(folder: Path, backward: bool = False) -> Any:
     keep_freed_memory()
     with torch.device("meta"):
         model = AutoModelForCausalLM.from_config(
-            AutoConfig.from_pretrained(folder), dtype=torch.float32, attn_implementation=GROUPED
+            AutoConfig.from_pretrained(folder),
+            dtype=torch.float32,
+            attn_implementation=attention.NAME,
         )
     linear = {f"{n}.weight": m for n, m in model.named_modules() if isinstance(m, nn.Linear)}
     weights = load_weights(folder, linear)
@@ -40,6 +43,9 @@ def load_int8_model(folder: Path, backward: bool = False) -> Any:
         transposed = Matrix(transposes[key], shape[1], shape[0]) if backward else None
         layer = Int8Linear(Matrix(weights[key], *shape), weights.get(f"{name}.bias"), transposed)
         model.set_submodule(name, layer)
+    for name, module in list(model.named_modules()):
+        if type(module).__name__.endswith("RMSNorm"):
+            model.set_submodule(name, RMSNorm(module, model.config.rms_norm_eps))
     # The embedding stays as the checkpoint has it, and on the disk but for the rows in use.
     model.get_input_embeddings().register_forward_hook(lambda module, ids, rows: rows.float())
     return model.requires_grad_(False).eval()

@@ -18,7 +18,7 @@ from counterspeech.models.int8.matrix import packed
 from counterspeech.models.progress import progress_bar
 from counterspeech.text import digest
 
-FORMAT = "int8-v2"
+FORMAT = "int8-v3"
 COPY_SHARE = 0.6
 """The copy's size, roughly, as a share of a 16-bit checkpoint's."""
 EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
