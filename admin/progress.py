@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Protocol
 
+from counterspeech.sources.summary import Summary
+
 
 class Progress(Protocol):
     def __call__(self, stage: str, done: int, total: int, **metrics: float) -> None: ...
@@ -34,3 +36,8 @@ class PrintedProgress:
         parts += [f"{name} {value:.3f}" for name, value in metrics.items()]
         parts += [f"{left / 60:.1f} min left"] if left else []
         print("  ".join(parts), file=sys.stderr, flush=True)
+
+
+def report_reading(summary: Summary) -> None:
+    """Say how a table was read: on a command's standard error, or in a job's log."""
+    print(summary, file=sys.stderr)

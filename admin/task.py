@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic.fields import FieldInfo
+
 from counterspeech.config import Config
 
 PATH_FIELDS = ("name", "data", "check", "contrast")
@@ -12,6 +14,11 @@ class Task(Config):
     kind: ClassVar[str]
     paper_values: ClassVar[dict[str, Any]] = {}
     """The paper's values, where they differ from ours."""
+
+    @classmethod
+    def option_fields(cls) -> dict[str, FieldInfo]:
+        """The fields that are typed in. A table's `choices` have options of their own."""
+        return {name: field for name, field in cls.model_fields.items() if name != "choices"}
 
     @property
     def model_slot(self) -> str | None:

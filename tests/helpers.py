@@ -23,10 +23,11 @@ def table(path, rows):
     return path
 
 
-def json_lines(text):
-    return [
-        json.loads(line) for line in (text.encode() if isinstance(text, str) else text).splitlines()
-    ]
+def json_lines(content):
+    """From text, bytes, or a stream of chunks."""
+    data = content.encode() if isinstance(content, str) else content
+    whole = data if isinstance(data, bytes) else b"".join(data)
+    return [json.loads(line) for line in whole.splitlines()]
 
 
 def pairs(count):

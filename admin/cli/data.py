@@ -13,6 +13,7 @@ from admin.progress import PrintedProgress
 from counterspeech.models.library import Library
 from counterspeech.reading.detector import Detector
 from counterspeech.settings import load_settings
+from counterspeech.sources.choices import Choices
 from counterspeech.sources.tables import write_table
 
 commands = typer.Typer()
@@ -20,8 +21,10 @@ data = typer.Typer(help="List, download and import corpora.")
 
 
 @commands.command()
+@shell.reads_table
 def label(
     threads: Path,
+    choices: Choices,
     out: Annotated[Path, Option(help="A .csv, .tsv, .xlsx, .jsonl or .parquet file.")],
     max_posts: Annotated[
         int | None, Option(min=1, help="Use a fixed sample of whole threads.")
@@ -35,11 +38,11 @@ def label(
         [], COLUMNS, out.suffix.lower().lstrip(".")
     )  # A wrong ending is refused before the work.
     settings = load_settings()
-    pairs = label_threads(
-        threads, Detector(Library(settings)), settings.formula, PrintedProgress(), None, max_posts
-    )
+    detector, progress = Detector(Library(settings)), PrintedProgress()
+    pairs = label_threads(threads, detector, settings.formula, progress, None, max_posts, choices)
     write_table(out, pairs, COLUMNS)
-    print(f"Wrote {len(pairs):,} pairs to {out}.", file=sys.stderr)
+    why = "" if pairs else " No hostile comment has a reply by another author."
+    print(f"Wrote {len(pairs):,} pairs to {out}.{why}", file=sys.stderr)
 
 
 @commands.command()
@@ -85,17 +88,18 @@ def download(name: str, accept_terms: Annotated[bool, Option("--accept-terms")] 
 
 
 @data.command("import")
+@shell.reads_table
 def import_table(
     table: Path,
     name: Annotated[str, Option()],
-    columns: shell.Columns = None,
+    choices: Choices,
     codes: Annotated[
-        str, Option(help="The levels that 0, 1 and 2 stand for: low,medium,high.")
-    ] = "",
+        list[str] | None,
+        Option(help="The levels that 0, 1 and 2 stand for: low,medium,high. One for each outcome."),
+    ] = None,
 ) -> None:
     """Keep a table as a corpus: comment and, optionally, reply, incivility and reentry."""
-    mapping = shell.mapping(columns, ("comment", *corpora.OPTIONAL))
-    shell.say(corpora.import_table(load_settings(), name, table, mapping, codes))
+    shell.say(corpora.import_table(load_settings(), name, table, choices, ";".join(codes or [])))
 
 
 @data.command()

@@ -13,6 +13,7 @@ from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
 from counterspeech.models.library import Library
 from counterspeech.settings import load_settings
+from counterspeech.sources.choices import Choices
 
 SHOWN = (
     "valid",
@@ -51,7 +52,9 @@ def _say(results: dict[str, Any]) -> None:
 
 
 @commands.command()
+@shell.reads_table
 def evaluate(
+    choices: Choices,
     replies: Annotated[
         Path | None, Option(help="A table of comment, reply, reference and method.")
     ] = None,
@@ -78,7 +81,7 @@ def evaluate(
     settings = load_settings()
     folder = report.results_file(settings, name).parent if name else None
     if replies and not name:
-        given = metrics.read_replies(replies)
+        given = metrics.read_replies(replies, choices)
         library = Library(settings)
         library.pin()
         results = metrics.evaluate(given, Scorer(library), settings, PrintedProgress())
@@ -92,9 +95,10 @@ def evaluate(
             "whole": whole,
             "seed": seed,
             "max_tokens": max_tokens,
+            "choices": choices,
         }
         results = runs.run(EvaluationConfig.checked(values), shell.services(), PrintedProgress())
     (shell.say_json if as_json else _say)(results)
     if name and folder:
-        shell.deliver(report.report_html(shell.services(), name), folder / "report.html")
-        shell.deliver(report.report_csv(settings, name), folder / "report.csv")
+        shell.deliver([report.report_html(shell.services(), name)], folder / "report.html")
+        shell.deliver([report.report_csv(settings, name)], folder / "report.csv")

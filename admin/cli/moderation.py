@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from admin.cli import shell
+from admin.progress import report_reading
 from counterspeech.candidates import Candidate
 from counterspeech.drafting.options import Method, Options
 from counterspeech.drafting.prompts import STYLES, Length
@@ -18,6 +19,8 @@ from counterspeech.errors import UserError
 from counterspeech.models.library import Library
 from counterspeech.outcomes import Outcome
 from counterspeech.settings import load_settings
+from counterspeech.sources.choices import AUTOMATIC, Choices
+from counterspeech.sources.posts import LINKING, parent_texts
 from counterspeech.sources.tables import Row, read_table
 from counterspeech.text import checked
 
@@ -40,19 +43,25 @@ def _described(candidate: Candidate) -> str:
     return "\n".join(lines)
 
 
-def _checked_rows(path: Path, required: list[str], columns: list[str] | None) -> list[Row]:
+def checked_rows(path: Path, required: list[str], choices: Choices) -> list[Row]:
     """Every row is checked before any is worked on, since output lines must match input rows."""
-    mapping = shell.mapping(columns, (*required, "parent"))
-    table = read_table(path, [mapping.get(field, field) for field in required])
-    rows = table.numbered(required, ["parent"], mapping)
-    for number, row in rows:
+    table = read_table(path, required, choices=choices)
+    numbered = table.numbered(required, LINKING)
+    parents = parent_texts(table, [row for _, row in numbered])
+    rows = []
+    for (number, row), parent in zip(numbered, parents, strict=True):
+        if table.platform and not row["comment"].strip():
+            table.summary.skip(number, "The post has no text.")  # A photo or a sticker.
+            continue
         try:
             checked(row["comment"])
             if row.get("reply", "").strip():
                 checked(row["reply"], "reply")
         except UserError as error:
             raise UserError(f"{path.name}, row {number}: {error}") from None
-    return [row for _, row in rows]
+        rows.append(row | {"parent": parent})
+    report_reading(table.summary)
+    return rows
 
 
 @commands.command()
@@ -69,6 +78,7 @@ def serve(
 
 
 @commands.command()
+@shell.reads_table
 def suggest(
     text: Annotated[str | None, Argument(help="A hate comment.")] = None,
     file: Annotated[Path | None, Option(help="A table with a comment column.")] = None,
@@ -86,7 +96,7 @@ def suggest(
     ] = False,
     style: Annotated[str | None, Option(help=f"One of: {', '.join(STYLES)}.")] = None,
     length: Length = "short",
-    columns: shell.Columns = None,
+    choices: Choices = AUTOMATIC,
     as_json: shell.Json = False,
 ) -> None:
     """Draft, screen and rank replies."""
@@ -102,7 +112,7 @@ def suggest(
         style=style,
         length=length,
     )
-    rows = _checked_rows(file, ["comment"], columns) if file else [{"comment": checked(text or "")}]
+    rows = checked_rows(file, ["comment"], choices) if file else [{"comment": checked(text or "")}]
     suggester = Suggester.open(load_settings())
     if obstacle := suggester.writer.obstacle(options):
         raise UserError(obstacle)
@@ -117,10 +127,11 @@ def suggest(
 
 
 @commands.command()
-def score(table: Path, columns: shell.Columns = None, as_json: shell.Json = False) -> None:
+@shell.reads_table
+def score(table: Path, choices: Choices, as_json: shell.Json = False) -> None:
     """Screen and score given replies: a table with comment and reply columns."""
     rows, scorer = (
-        _checked_rows(table, ["comment", "reply"], columns),
+        checked_rows(table, ["comment", "reply"], choices),
         Scorer(Library(load_settings())),
     )
     for start in range(0, len(rows), SCORE_AT_ONCE):
@@ -135,13 +146,15 @@ def score(table: Path, columns: shell.Columns = None, as_json: shell.Json = Fals
 
 
 @commands.command("import")
-def import_comments(table: Path, columns: shell.Columns = None) -> None:
-    """Add a table's comments to the queue. Optional columns: id, link, author, parent."""
-    from counterspeech.sources.intake import OPTIONAL, import_file
+@shell.reads_table
+def import_comments(table: Path, choices: Choices) -> None:
+    """Add the comments of a table or a platform's export to the queue.
 
-    shell.say(
-        str(import_file(shell.services().db, table, shell.mapping(columns, ("comment", *OPTIONAL))))
-    )
+    Optional columns: id, link, author, parent, parent_id.
+    """
+    from counterspeech.sources.intake import import_file
+
+    shell.say(str(import_file(shell.services().db, table, choices)))
 
 
 @commands.command()
@@ -154,12 +167,12 @@ def export(
     pseudonyms: Annotated[bool, Option("--pseudonyms", help="Hide who judged.")] = False,
 ) -> None:
     """Export the queue with its decisions, or everyday judgments. See also `study export`."""
-    from admin.data.export import export_comments, export_judgments
+    from admin.data.export import stream_comments, stream_judgments
 
     db, chosen = shell.services().db, shell.format_for(format, out)
     shell.deliver(
-        export_comments(db, chosen)
+        stream_comments(db, chosen)
         if what == "comments"
-        else export_judgments(db, chosen, pseudonyms),
+        else stream_judgments(db, chosen, pseudonyms),
         out,
     )

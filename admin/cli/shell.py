@@ -1,8 +1,11 @@
-"""What commands need from the shell: the home that it names, and its standard output."""
+"""What commands need from the shell: its home, its options for a table, and its output."""
 
+import functools
+import inspect
 import json
 import re
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,18 +14,13 @@ import typer
 from counterspeech.errors import UserError
 from counterspeech.files import replacing
 from counterspeech.settings import load_settings
+from counterspeech.sources.choices import Choices
 
 if TYPE_CHECKING:
     from counterspeech.services import Services
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--column", metavar="FIELD=COLUMN", help="Which column holds a field. Repeatable."
-    ),
-]
 
 
 def services() -> "Services":
@@ -33,13 +31,46 @@ def services() -> "Services":
     return opened
 
 
-def mapping(columns: list[str] | None, fields: tuple[str, ...]) -> dict[str, str]:
+def _choices(
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column",
+            metavar="FIELD=COLUMN",
+            help="Which column holds a field. FIELD= leaves it out. Repeatable.",
+        ),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The table's encoding, such as utf-8 or gb2312.")
+    ] = None,
+    header_row: Annotated[
+        int | None, typer.Option(min=1, help="The row that names the table's columns.")
+    ] = None,
+    verbatim: Annotated[
+        bool, typer.Option("--verbatim", help="Keep the table's markup and removed posts.")
+    ] = False,
+) -> Choices:
     pairs = [column.partition("=") for column in columns or []]
-    if any(field not in fields or not mark for field, mark, _ in pairs):
-        raise UserError(
-            f"--column takes FIELD=COLUMN, where the field is one of: {', '.join(fields)}."
-        )
-    return {field: column for field, _, column in pairs}
+    if not all(field and mark for field, mark, _ in pairs):
+        raise UserError("--column takes FIELD=COLUMN, as in comment=Message.")
+    return Choices({field: column for field, _, column in pairs}, encoding, header_row, verbatim)
+
+
+def reads_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `_choices`. They reach it as its parameter `choices`."""
+    options = inspect.signature(_choices).parameters
+
+    @functools.wraps(command)
+    def with_options(**values: Any) -> None:
+        choices = _choices(**{name: values.pop(name) for name in options})
+        command(choices=choices, **values)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "choices"]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *options.values())]
+    # Typer reads both of these.
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {p.name: p.annotation for p in parameters}
+    return with_options
 
 
 def say(text: str) -> None:
@@ -52,12 +83,12 @@ def say_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
 
 
-def deliver(content: bytes, out: Path | None) -> None:
+def deliver(chunks: Iterable[bytes], out: Path | None) -> None:
     if out is None:
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.writelines(chunks)
         return
-    with replacing(out) as draft:
-        draft.write_bytes(content)
+    with replacing(out) as draft, draft.open("wb") as file:
+        file.writelines(chunks)
     print(f"Wrote {out}.", file=sys.stderr)
 
 

@@ -8,8 +8,9 @@ import typer
 from typer import Option
 
 from admin.cli import shell
-from admin.progress import PrintedProgress
+from admin.progress import PrintedProgress, report_reading
 from counterspeech.errors import UserError
+from counterspeech.sources.choices import Choices
 from counterspeech.store.states import StudyState
 
 commands = typer.Typer()
@@ -34,11 +35,17 @@ def _say_agreement(report: dict[str, Any]) -> None:
 
 
 @commands.command()
-def agreement(table: Path, as_json: shell.Json = False) -> None:
-    """Agreement in a table with item, annotator and one column for each criterion."""
+@shell.reads_table
+def agreement(table: Path, choices: Choices, as_json: shell.Json = False) -> None:
+    """Agreement in a table with item, annotator and one column for each criterion.
+
+    Or with item and one column for each annotator.
+    """
     from admin.studies.agreement import file_agreement
 
-    (shell.say_json if as_json else _say_agreement)(file_agreement(table))
+    found, summary = file_agreement(table, choices)
+    report_reading(summary)
+    (shell.say_json if as_json else _say_agreement)(found)
 
 
 @study.command()
@@ -106,10 +113,10 @@ def export(
     pseudonyms: Annotated[bool, Option("--pseudonyms", help="Hide who judged.")] = False,
 ) -> None:
     """Export a study's judgments."""
-    from admin.data.export import export_study
+    from admin.data.export import stream_study
 
     shell.deliver(
-        export_study(
+        stream_study(
             shell.services().db, study, shell.format_for(format, out), unblinded, pseudonyms
         ),
         out,

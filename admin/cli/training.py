@@ -62,7 +62,7 @@ def command_for(kind: type[Task]) -> Callable[..., None]:
     parameters = [
         inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
     ]
-    for name, field in kind.model_fields.items():
+    for name, field in kind.option_fields().items():
         default = inspect.Parameter.empty if field.is_required() else field.default
         parameters.append(option(name, field.annotation, default, field.description))
     if kind.paper_values:
@@ -70,7 +70,7 @@ def command_for(kind: type[Task]) -> Callable[..., None]:
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     command.__doc__ = kind.__doc__
-    return command
+    return shell.reads_table(command) if "choices" in kind.model_fields else command
 
 
 for _kind in (LabelConfig, ClassifierConfig, LoraConfig, RlConfig):

@@ -1,5 +1,6 @@
 """The corpora that this team keeps for training and evaluation: tables of comments and replies."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,11 @@ from counterspeech.errors import UserError
 from counterspeech.models.library import checked_name
 from counterspeech.outcomes import LEVELS
 from counterspeech.settings import Settings
-from counterspeech.sources.tables import Row, column_key, read_table, write_table, yes_or_no
+from counterspeech.sources.cells import category, identifier, is_removed
+from counterspeech.sources.choices import AUTOMATIC, Choices
+from counterspeech.sources.columns import column_key
+from counterspeech.sources.posts import REMOVED_REASON
+from counterspeech.sources.tables import Row, Table, read_table, write_table, yes_or_no
 
 OPTIONAL = (
     "reply",
@@ -57,54 +62,76 @@ def save_corpus(settings: Settings, name: str, rows: Sequence[Mapping[str, Any]]
     return f"Kept {len(rows):,} rows as '{name}'."
 
 
-def import_table(
-    settings: Settings, name: str, path: Path, mapping: Mapping[str, str], codes: str
-) -> str:
-    """`codes` lists the levels that 0, 1 and 2 stand for, such as "low, medium, high"."""
-    levels = [code.strip().lower() for code in codes.split(",")]
-    return save_corpus(settings, name, read_corpus(path, mapping, levels, replies=False))
+def import_table(settings: Settings, name: str, path: Path, choices: Choices, codes: str) -> str:
+    """`codes` lists the levels that 0, 1 and 2 stand for, three for each outcome, such as
+    "low, medium, high; non_hateful, hateful, none".
+    """
+    table = read_table(path, ["comment"], choices=choices)
+    rows = corpus_rows(table, _listed_levels(codes), replies=False)
+    return f"{save_corpus(settings, name, rows)}\n{table.summary}"
 
 
-def _level(head: str, cell: str, codes: Sequence[str], where: str) -> str:
-    """A level in any spelling, such as "Non-hateful". A blank cell stays blank."""
-    known = {column_key(name): name for name in (*LEVELS[head], "")}
-    known |= {str(code): name for code, name in enumerate(codes) if name in LEVELS[head]}
-    if column_key(cell) not in known or cell.strip().startswith("-"):
+def _listed_levels(codes: str) -> list[str]:
+    levels: list[str] = []
+    for outcome in codes.split(";"):
+        # "reentry=" may go first. It adds nothing, since no two outcomes share a level's name.
+        levels += [re.sub(r".*[=:]", "", code).strip() for code in outcome.split(",")]
+        levels += [""] * (-len(levels) % 3)
+    return levels
+
+
+def _spellings(head: str, codes: Sequence[str]) -> dict[str, str]:
+    """An outcome's levels, by their names and by their codes. A blank cell stays blank."""
+    named = {column_key(level): level for level in LEVELS[head]}
+    listed = [(str(at % 3), column_key(level)) for at, level in enumerate(codes)]
+    return named | {code: named[key] for code, key in listed if key in named} | {"": ""}
+
+
+def _level(head: str, cell: str, spellings: Mapping[str, str], where: str) -> str:
+    """A level in any spelling, such as "Non-hateful" or 2.0."""
+    word = category(cell)
+    key = word if re.search(r"\d", word) else column_key(word)
+    if key not in spellings or word.startswith("-"):
         raise UserError(
-            f"{where}: {head} is '{cell[:40]}'. Use {', '.join(LEVELS[head])}, "
-            "or import the table and say what the codes 0, 1 and 2 mean."
+            f"{where}: {head} is '{cell[:40]}'. Use {', '.join(LEVELS[head])}, or import the "
+            f"table and say which of those the codes 0, 1 and 2 mean for {head} (--codes)."
         )
-    return known[column_key(cell)]
+    return spellings[key]
 
 
 def read_corpus(
-    path: Path,
-    mapping: Mapping[str, str] | None = None,
-    codes: Sequence[str] = (),
-    replies: bool = True,
+    path: Path, choices: Choices = AUTOMATIC, codes: Sequence[str] = (), replies: bool = True
 ) -> list[Row]:
+    table = read_table(path, ["comment", "reply"] if replies else ["comment"], choices=choices)
+    return corpus_rows(table, codes, replies)
+
+
+def corpus_rows(table: Table, codes: Sequence[str] = (), replies: bool = True) -> list[Row]:
     """Rows that have a comment and, with `replies`, a reply. `codes` are the levels of 0, 1 and
-    2.
+    2, for one outcome after another.
     """
     required = ["comment", "reply"] if replies else ["comment"]
-    table = read_table(path, [(mapping or {}).get(field, field) for field in required])
+    spellings = {head: _spellings(head, codes) for head in LEVELS}
     rows = []
-    for number, found in table.numbered(
-        required, [f for f in OPTIONAL if f not in required], mapping
-    ):
-        where = f"{path.name}, row {number}"
+    for number, found in table.numbered(required, [f for f in OPTIONAL if f not in required]):
+        where = f"{table.name}, row {number}"
         row = dict.fromkeys(OPTIONAL, "") | found
-        row |= {head: _level(head, row[head], codes, where) for head in LEVELS}
+        row |= {head: _level(head, row[head], spellings[head], where) for head in LEVELS}
+        row["thread_id"] = identifier(row["thread_id"])
         hostile = yes_or_no(row["reply_hostile"], where)
         row["reply_hostile"] = "" if hostile is None else str(int(hostile))
         try:
             float(row["incivility_score"] or 0)
         except ValueError:
             raise UserError(f"{where}: incivility_score must be a number, as in -0.35.") from None
-        if all(row[field].strip() for field in required):
+        if not all(row[field].strip() for field in required):
+            table.summary.skip(number, f"It has no {' or no '.join(required)}.")
+        elif table.platform and is_removed(row["comment"]):
+            table.summary.skip(number, REMOVED_REASON)
+        else:
             rows.append(row)
     if not rows:
-        raise UserError(f"{path.name} has no row with a {' and a '.join(required)}.")
+        raise UserError(f"{table.name} has no row with a {' and a '.join(required)}.")
     return rows
 
 

@@ -14,7 +14,9 @@ from admin.progress import Progress
 from counterspeech.errors import UserError
 from counterspeech.files import replacing, sha256
 from counterspeech.settings import Settings
-from counterspeech.sources.tables import MAX_BYTES, Row, read_rows, read_table
+from counterspeech.sources.choices import Choices
+from counterspeech.sources.limits import MAX_BYTES
+from counterspeech.sources.tables import Row, read_rows, read_table
 
 GITHUB = "https://raw.githubusercontent.com"
 _BENCHMARK = (
@@ -58,7 +60,7 @@ def _conan(path: Path) -> list[Row]:
 
 def _reeco(path: Path) -> list[Row]:
     mapping = {"comment": "grandContent", "reply": "parentContent", "reentry": "3_category"}
-    return read_corpus(path, mapping, codes=("non_hateful", "hateful", "none"))
+    return read_corpus(path, Choices(mapping), codes=("non_hateful", "hateful", "none"))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
-"""Exports of the queue, of everyday judgments and of studies, with their codebook and manifest."""
+"""Exports of the queue, of everyday judgments and of studies, with their codebook and manifest.
 
-import io
+Each is a stream of chunks. What would be refused is refused before the first.
+"""
+
 import json
 import secrets
+import tempfile
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from admin.data.markdown import markdown_table
@@ -13,7 +17,7 @@ from counterspeech import __version__
 from counterspeech.criteria import CRITERIA, Answers, spelled
 from counterspeech.errors import UserError
 from counterspeech.outcomes import LEVELS
-from counterspeech.sources.tables import to_bytes
+from counterspeech.sources.writing import to_chunks
 from counterspeech.store import decisions, replies, studies
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
@@ -25,6 +29,7 @@ from counterspeech.store.studies import Assignment, Study
 from counterspeech.text import digest
 
 FORMATS = ("csv", "jsonl")
+CHUNK_BYTES = 1 << 20
 PROVENANCE = (
     "method",
     "outcome",
@@ -78,10 +83,10 @@ def _time(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds") if seconds else None
 
 
-def _encoded(rows: Iterable[Cells], columns: Iterable[str], format: str) -> bytes:
+def _encoded(rows: Iterable[Cells], columns: Iterable[str], format: str) -> Iterator[bytes]:
     if format not in FORMATS:
         raise UserError(f"The format must be {' or '.join(FORMATS)}.")
-    return to_bytes(rows, list(columns), format)
+    return to_chunks(rows, list(columns), format)
 
 
 def _spelled(answers: Answers, prefix: str = "") -> Cells:
@@ -104,12 +109,9 @@ def _secret(db: Database) -> str:
     return str(recall(db, "pseudonyms")["secret"])
 
 
-def _names(people: Iterable[str], pseudonyms: bool, secret: object) -> dict[str, str]:
+def _naming(pseudonyms: bool, secret: object) -> Callable[[str], str]:
     """A pseudonym depends only on the name and the secret, so it holds from export to export."""
-    return {
-        name: f"annotator-{digest(f'{secret} {name}')[:6]}" if pseudonyms else name
-        for name in set(people)
-    }
+    return cache(lambda name: f"annotator-{digest(f'{secret} {name}')[:6]}" if pseudonyms else name)
 
 
 def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
@@ -127,7 +129,7 @@ def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
     return cells
 
 
-def export_comments(db: Database, format: str) -> bytes:
+def stream_comments(db: Database, format: str) -> Iterator[bytes]:
     rows = (_comment_cells(comment, decision) for comment, decision in decisions.whole_queue(db))
     return _encoded(rows, COMMENT_COLUMNS, format)
 
@@ -148,10 +150,9 @@ def _judgment_cells(judgment: Judgment, annotator: str) -> Cells:
     }
 
 
-def export_judgments(db: Database, format: str, pseudonyms: bool = False) -> bytes:
-    judgments = replies.list_judgments(db)
-    names = _names((one.person for one in judgments), pseudonyms, _secret(db))
-    rows = (_judgment_cells(one, names[one.person]) for one in judgments)
+def stream_judgments(db: Database, format: str, pseudonyms: bool = False) -> Iterator[bytes]:
+    named = _naming(pseudonyms, _secret(db))
+    rows = (_judgment_cells(one, named(one.person)) for one in replies.every_judgment(db))
     return _encoded(rows, JUDGMENT_COLUMNS, format)
 
 
@@ -171,9 +172,9 @@ def _answer_cells(item: Cells, answer: Assignment, annotator: str) -> Cells:
     return cells
 
 
-def export_study(
+def stream_study(
     db: Database, study_id: int, format: str, unblinded: bool, pseudonyms: bool
-) -> bytes:
+) -> Iterator[bytes]:
     """One row for each judgment or skip. The format may also be "zip"."""
     if format == "zip":
         return _archive(db, study_id, unblinded, pseudonyms)
@@ -185,9 +186,9 @@ def export_study(
         for item in studies.list_items(db, study_id)
     }
     answered = [one for one in studies.list_assignments(db, study_id) if one.answered_at]
-    names = _names((one.person for one in answered), pseudonyms, (_secret(db), study_id))
-    answered.sort(key=lambda one: items[one.item_id]["item"] + names[one.person])
-    rows = (_answer_cells(items[one.item_id], one, names[one.person]) for one in answered)
+    named = _naming(pseudonyms, (_secret(db), study_id))
+    answered.sort(key=lambda one: items[one.item_id]["item"] + named(one.person))
+    rows = (_answer_cells(items[one.item_id], one, named(one.person)) for one in answered)
     return _encoded(rows, UNBLINDED_CODEBOOK if unblinded else BLIND_CODEBOOK, format)
 
 
@@ -212,7 +213,7 @@ def _manifest(db: Database, study: Study, unblinded: bool) -> dict[str, Any]:
     return manifest | {"instructions": prompts, "items": items}
 
 
-def _archive(db: Database, study_id: int, unblinded: bool, pseudonyms: bool) -> bytes:
+def _archive(db: Database, study_id: int, unblinded: bool, pseudonyms: bool) -> Iterator[bytes]:
     """A zip of both formats, the codebook and the manifest."""
     manifest = _manifest(db, _study(db, study_id, unblinded), unblinded)
     codebook = markdown_table(
@@ -222,12 +223,22 @@ def _archive(db: Database, study_id: int, unblinded: bool, pseudonyms: bool) -> 
         "In the CSV, a cell that a spreadsheet would run as a formula "
         "starts with an added apostrophe."
     )
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for format in FORMATS:
-            archive.writestr(
-                f"judgments.{format}", export_study(db, study_id, format, unblinded, pseudonyms)
-            )
-        archive.writestr("codebook.md", f"# Codebook\n\n{codebook}\n\n{note}\n")
-        archive.writestr("manifest.json", json.dumps(manifest, ensure_ascii=False))
-    return file.getvalue()
+    tables = {form: stream_study(db, study_id, form, unblinded, pseudonyms) for form in FORMATS}
+    return _zipped(
+        {f"judgments.{form}": chunks for form, chunks in tables.items()}
+        | {
+            "codebook.md": [f"# Codebook\n\n{codebook}\n\n{note}\n".encode()],
+            "manifest.json": [json.dumps(manifest, ensure_ascii=False).encode()],
+        }
+    )
+
+
+def _zipped(members: Mapping[str, Iterable[bytes]]) -> Iterator[bytes]:
+    with tempfile.TemporaryFile() as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, chunks in members.items():
+                with archive.open(name, "w") as member:
+                    member.writelines(chunks)
+        file.seek(0)
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk

@@ -1,17 +1,19 @@
 """Threads in, pairs with both outcomes out."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from admin.progress import Progress
+from admin.progress import Progress, report_reading
 from counterspeech.errors import UserError
 from counterspeech.files import replacing, sha256
 from counterspeech.reading.detector import Detector
-from counterspeech.sources.tables import Row, read_table, yes_or_no
+from counterspeech.sources.cells import is_removed, person
+from counterspeech.sources.choices import AUTOMATIC, Choices
+from counterspeech.sources.posts import missing_parents, parent_positions, post_id, scope
+from counterspeech.sources.summary import counted
+from counterspeech.sources.tables import Row, Table, read_table, yes_or_no
 from counterspeech.text import fraction
 from counterspeech.threads import Formula, Post, find_pairs, incivility_level
 
@@ -26,7 +28,7 @@ COLUMNS = (
     "thread_id",
     "reply_hostile",
 )
-DELETED = frozenset({"", "[deleted]", "[removed]"})
+THREAD_FIELDS = ("body", "id", "parent_id", "author")
 POSTS_PER_CHECKPOINT = 2000
 
 
@@ -37,10 +39,13 @@ def label_threads(
     progress: Progress,
     workspace: Path | None = None,
     max_posts: int | None = None,
+    choices: Choices = AUTOMATIC,
 ) -> list[dict[str, Any]]:
     """`workspace` keeps the detector's answers, so that a stopped run resumes."""
-    rows = read_posts(path)
-    parents = _parents(rows)
+    table = read_table(path, THREAD_FIELDS, choices=choices)
+    rows = read_threads(table)
+    report_reading(table.summary)
+    parents = parent_positions(rows)
     threads = [
         row.get("thread_id") or rows[root]["id"]
         for row, root in zip(rows, _roots(parents), strict=True)
@@ -48,19 +53,19 @@ def label_threads(
     if max_posts is not None:
         kept = _whole_threads(threads, max_posts)
         rows, threads = [rows[at] for at in kept], [threads[at] for at in kept]
-        parents = _parents(rows)
+        parents = parent_positions(rows)
     saved = workspace / f"hostile-{sha256(path)[:16]}-{len(rows)}.json" if workspace else None
     hostile = [
         chance >= formula.hostile_from for chance in _hostility(rows, detector, progress, saved)
     ]
     posts = [
-        Post(parent, None if row["author"] in DELETED else row["author"], is_hostile)
+        Post(parent, row["author"] or None, is_hostile)
         for row, parent, is_hostile in zip(rows, parents, hostile, strict=True)
     ]
     pairs = [
         pair
         for pair in find_pairs(posts, formula)
-        if not any(rows[at]["body"].strip() in DELETED for at in (pair.comment, pair.reply))
+        if all(_has_text(rows[at], choices) for at in (pair.comment, pair.reply))
     ]
     cuts = formula.cuts([pair.incivility_score for pair in pairs] or [0.0])
     return [
@@ -79,33 +84,61 @@ def label_threads(
     ]
 
 
-def read_posts(path: Path) -> list[Row]:
-    required = ["id", "parent_id", "author", "body"]
+def read_threads(table: Table) -> list[Row]:
+    """Each post once. A table from which no true outcome could come is refused."""
+    numbered = table.numbered(THREAD_FIELDS, ["thread_id", "chat_id", "hostile"])
+    if not any(row["author"].strip() for _, row in numbered):
+        raise UserError(
+            f"{table.name}: no post has an author. Reentry needs authors, to tell who came back. "
+            "Choose their column with --column author=COLUMN."
+        )
+    if table.platform and table.column_for("author") == "author":
+        for (_, row), account in zip(numbered, table.cells("author_id"), strict=True):
+            row["author"] = account
     posts: dict[tuple[str, str], Row] = {}
-    for number, row in read_table(path, required).numbered(required, ["thread_id", "hostile"]):
-        where = f"{path.name}, row {number}"
-        for field in row.keys() & {"id", "parent_id", "thread_id"}:
-            # A numeric column with gaps is saved by pandas as 12.0.
-            row[field] = re.sub(r"^t[13]_|(?<=\d)\.0$", "", row[field].strip())
-        row["author"] = unicodedata.normalize("NFKC", row["author"]).strip().casefold()
+    for number, row in numbered:
+        where = f"{table.name}, row {number}"
+        row |= {name: post_id(row[name]) for name in row.keys() & {"id", "parent_id", "thread_id"}}
+        row["author"] = "" if is_removed(row["author"]) else person(row["author"])
         given = yes_or_no(row.get("hostile", ""), where)
         row["hostile"] = "" if given is None else str(int(given))
         if not row["id"]:
             raise UserError(f"{where}: the post has no id.")
-        if posts.setdefault((row.get("thread_id", ""), row["id"]), row) != row:
+        first = posts.setdefault((scope(row), row["id"]), row)
+        if first != row:
             raise UserError(f"{where}: a different post already has the id '{row['id'][:40]}'.")
-    return list(posts.values())
+        if first is not row:
+            table.summary.skip(number, "It repeats an earlier post.")
+    rows = list(posts.values())
+    _check_threads(table, rows)
+    return rows
 
 
-def _parents(rows: Sequence[Row]) -> list[int | None]:
-    in_thread = {(row.get("thread_id"), row["id"]): at for at, row in enumerate(rows)}
-    # A submission often has no thread id of its own.
-    return [
-        in_thread.get(
-            (row.get("thread_id"), row["parent_id"]), in_thread.get(("", row["parent_id"]))
+def _check_threads(table: Table, rows: Sequence[Row]) -> None:
+    parents = parent_positions(rows)
+    missing = missing_parents(rows, parents)
+    if all(parent is None for parent in parents):
+        raise UserError(
+            f"{table.name} has no replies to pair. {missing or 'No post names a parent.'} "
+            "Check the id and parent_id columns, or choose others with --column."
         )
-        for row in rows
-    ]
+    notes = table.summary.notes
+    if missing:
+        notes.append(missing)
+    if nameless := sum(not row["author"] for row in rows):
+        notes.append(
+            f"Reentry needs authors, and none is known for {counted(nameless, 'post')}. "
+            "Such an author never counts as coming back."
+        )
+    if textless := sum(not _has_text(row, table.choices) for row in rows):
+        notes.append(
+            f"Skipped {counted(textless, 'removed or empty post')} in making pairs. "
+            "Such posts still count in their threads."
+        )
+
+
+def _has_text(row: Row, choices: Choices) -> bool:
+    return bool(row["body"].strip()) and (choices.verbatim or not is_removed(row["body"]))
 
 
 def _roots(parents: Sequence[int | None]) -> list[int]:

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from admin.task import Task
+from counterspeech.sources.choices import AUTOMATIC, Choices
 
 
 class EvaluationConfig(Task):
@@ -26,3 +27,4 @@ class EvaluationConfig(Task):
     max_tokens: int | None = Field(None, ge=1)
     """Cut drafts off here, to save time. The paper's rows otherwise run to 512 tokens."""
     seed: int = Field(0, ge=0, lt=2**31)
+    choices: Choices = AUTOMATIC

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from admin.evaluation import gruen, similarity
-from admin.progress import Progress
+from admin.progress import Progress, report_reading
 from admin.studies.bootstrap import Bootstrap, estimate
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
 from counterspeech.outcomes import Outcome, decide
 from counterspeech.settings import Settings
-from counterspeech.sources.tables import read_table
+from counterspeech.sources.choices import AUTOMATIC, Choices
+from counterspeech.sources.tables import Table, read_table
 from counterspeech.text import checked, distinct, words
 
 COMPARED = (
@@ -33,6 +34,7 @@ COMPARED = (
 )
 COLLAPSED_BELOW = 0.3
 LONGER_BY = 1.5
+REPLY_FIELDS = ("comment", "reply")
 
 
 @dataclass(frozen=True)
@@ -43,24 +45,30 @@ class Reply:
     references: Sequence[str] = ()
 
 
-def read_replies(path: Path) -> list[Reply]:
+def read_replies(path: Path, choices: Choices = AUTOMATIC) -> list[Reply]:
+    table = read_table(path, REPLY_FIELDS, choices=choices)
+    replies = replies_in(table)
+    report_reading(table.summary)
+    return replies
+
+
+def replies_in(table: Table) -> list[Reply]:
     """A reply that is repeated only to list another reference counts once."""
-    required = ["comment", "reply"]
-    rows = read_table(path, required).numbered(required, ["reference", "method"])
+    rows = table.numbered(REPLY_FIELDS, ["reference", "method"])
     references: dict[str, dict[str, None]] = {}
     listed: dict[tuple[str, str, str], list[str]] = {}
     for number, row in rows:
         try:
             comment = checked(row["comment"])
         except UserError as error:
-            raise UserError(f"{path.name}, row {number}: {error}") from None
+            raise UserError(f"{table.name}, row {number}: {error}") from None
         reference = row.get("reference", "").strip()
         references.setdefault(comment, {}).update({reference: None} if reference else {})
         listed.setdefault(
             (row.get("method", "").strip() or "replies", comment, row["reply"].strip()), []
         ).append(reference)
     if not listed:
-        raise UserError(f"{path.name} has no rows.")
+        raise UserError(f"{table.name} has no rows.")
     return [
         Reply(*key, list(references[key[1]]))
         for key, beside in listed.items()

@@ -6,14 +6,14 @@ from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
-from admin.data.corpora import corpus_path, read_corpus, references_by_comment
+from admin.data.corpora import corpus_path, corpus_rows, references_by_comment
 from admin.data.splits import split_rows
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.grid import chosen_rows, how_to_get
-from admin.evaluation.metrics import Reply, evaluate, read_replies
+from admin.evaluation.metrics import REPLY_FIELDS, Reply, evaluate, read_replies, replies_in
 from admin.evaluation.report import load_results, results_file, save_results
 from admin.evaluation.samples import sample_folder, samples
-from admin.progress import Progress
+from admin.progress import Progress, report_reading
 from admin.studies.design import Arm, trained_on
 from counterspeech.candidates import Candidate
 from counterspeech.drafting.options import SEEDS
@@ -22,6 +22,7 @@ from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import UserError
 from counterspeech.files import sha256
 from counterspeech.services import Services
+from counterspeech.sources.tables import Row, Table, read_table
 from counterspeech.text import digest, fraction
 
 Scores = dict[tuple[str, str], Candidate]
@@ -46,8 +47,12 @@ def _best(scorer: Scorer, arm: Arm, comment: str, texts: list[str], scores: Scor
     return ranked_as_in_paper(scored, arm.outcome, rates, int(fraction(comment) * SEEDS))[0].reply
 
 
-def _comments(services: Services, config: EvaluationConfig) -> dict[str, list[str]]:
-    rows = read_corpus(corpus_path(services.settings, config.data), replies=False)
+def _corpus(services: Services, config: EvaluationConfig) -> Table:
+    path = corpus_path(services.settings, config.data)
+    return read_table(path, ["comment"], choices=config.choices)
+
+
+def _comments(rows: list[Row], config: EvaluationConfig) -> dict[str, list[str]]:
     references = references_by_comment(rows if config.whole else split_rows(rows)[2])
     if len(references) < config.comments:
         part = "corpus" if config.whole else "corpus's test split (see the option `whole`)"
@@ -65,7 +70,8 @@ def check(config: EvaluationConfig, services: Services) -> None:
     exists = results_file(services.settings, config.name).is_file()
     earlier = load_results(services.settings, config.name) if exists else {}
     if config.replies:
-        given = {(r.comment, r.method, r.text) for r in read_replies(Path(config.replies))}
+        table = read_table(Path(config.replies), REPLY_FIELDS, choices=config.choices)
+        given = {(r.comment, r.method, r.text) for r in replies_in(table)}
         kept = (
             (c, m, text) for c, by in earlier.get("replies", {}).items() for m, text in by.items()
         )
@@ -73,8 +79,8 @@ def check(config: EvaluationConfig, services: Services) -> None:
             kept
         )
     else:
-        _comments(services, config)
-        rows = read_corpus(corpus_path(services.settings, config.data), replies=False)
+        rows = corpus_rows(_corpus(services, config), replies=False)
+        _comments(rows, config)
         same = (
             exists
             and earlier["arms"]
@@ -90,13 +96,15 @@ def check(config: EvaluationConfig, services: Services) -> None:
 def run(config: EvaluationConfig, services: Services, progress: Progress) -> dict[str, Any]:
     check(config, services)
     if config.replies:
-        given = read_replies(Path(config.replies))
+        given = read_replies(Path(config.replies), config.choices)
         results = evaluate(given, services.scorer, services.settings, progress)
         save_results(
             services.settings, config.name, results | {"file": sha256(Path(config.replies))}, given
         )
         return results
-    references, arms, missing = _comments(services, config), [], []
+    corpus = _corpus(services, config)
+    references, arms, missing = _comments(corpus_rows(corpus, replies=False), config), [], []
+    report_reading(corpus.summary)
     for arm in chosen_rows(config.methods):
         if obstacle := _obstacle(services, arm):
             missing.append({"method": arm.name, "reason": obstacle, "command": how_to_get(arm)})

@@ -37,6 +37,7 @@ from counterspeech.models.library import checked_name
 from counterspeech.outcomes import LEVELS
 from counterspeech.services import Services
 from counterspeech.settings import Settings
+from counterspeech.sources.tables import read_table
 
 MIN_FREE_DISK = 500e6
 LIBRARIES_MEMORY = 1e9
@@ -75,10 +76,11 @@ def _check_name(slot: str, name: str, services: Services) -> None:
 
 
 def _check_label(config: LabelConfig, services: Services) -> None:
-    from admin.data.labelling import read_posts
+    from admin.data.labelling import THREAD_FIELDS, read_threads
 
     new_corpus_path(services.settings, config.name)
-    read_posts(corpus_path(services.settings, config.data))
+    path = corpus_path(services.settings, config.data)
+    read_threads(read_table(path, THREAD_FIELDS, choices=config.choices))
 
 
 def _check_outcomes(config: ClassifierConfig, services: Services) -> None:
@@ -147,7 +149,13 @@ def _label(config: LabelConfig, services: Services, workspace: Path, progress: P
     settings = services.settings
     path = corpus_path(settings, config.data)
     pairs = label_threads(
-        path, services.detector, settings.formula, progress, workspace, config.max_posts
+        path,
+        services.detector,
+        settings.formula,
+        progress,
+        workspace,
+        config.max_posts,
+        config.choices,
     )
     save_corpus(settings, config.name, pairs)
 

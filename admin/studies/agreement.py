@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from admin.studies.bootstrap import Bootstrap, estimate, quietly
+from admin.studies.ratings import FIELDS, read_ratings
 from counterspeech.criteria import CRITERIA
-from counterspeech.errors import UserError
-from counterspeech.sources.tables import NO, YES, column_key, read_table
+from counterspeech.sources.choices import AUTOMATIC, Choices
+from counterspeech.sources.summary import Summary
+from counterspeech.sources.tables import read_table
 from counterspeech.store.database import Database
 from counterspeech.store.replies import judgment_rows
 
@@ -25,11 +27,9 @@ COEFFICIENTS = {
     "krippendorff_alpha": "Krippendorff's α",
     "gwet_ac1": "Gwet's AC1",
 }
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "-", "?"})
-NOT_CRITERIA = frozenset(
-    {"comment", "reply", "kind", "note", "notes", "remarks", "seconds", "time", "timestamp", "date"}
-)
-MAX_LABELS = 20
+# Cohen's kappa has a figure for every pair of annotators, so its cost is quadratic.
+MAX_ANNOTATOR_PAIRS = 4000
+MAX_RATING_PAIRS = 2_000_000
 SKEWED_FROM = 0.85
 
 
@@ -83,6 +83,21 @@ def _cohen(rated: pd.DataFrame, labels: int, resamples: Bootstrap) -> list[dict[
     return pairs
 
 
+def _too_many_pairs(item: np.ndarray, annotators: int, criteria: int) -> list[str]:
+    """A note, if Cohen's kappa is over one of its limits."""
+    raters = np.bincount(item)
+    for pairs, limit, of_what in (
+        (annotators * (annotators - 1) // 2, MAX_ANNOTATOR_PAIRS, "annotators"),
+        (int((raters * (raters - 1) // 2).sum()), MAX_RATING_PAIRS, "ratings"),
+    ):
+        if pairs * criteria > limit:
+            return [
+                f"Cohen's κ is left out: the limit is {limit:,} pairs of {of_what} over all "
+                f"criteria, and there are {pairs * criteria:,}."
+            ]
+    return []
+
+
 def _notes(counts: np.ndarray, labels: Sequence[str]) -> list[str]:
     raters = counts.sum(axis=1)
     totals = counts[raters >= 2].sum(axis=0)
@@ -115,7 +130,7 @@ def agreement(ratings: pd.DataFrame, criteria: Sequence[str]) -> dict[str, Any]:
     """`ratings` has item, comment, annotator, and for each criterion a label or a missing value."""
     item, _ = pd.factorize(ratings["item"])
     resamples = Bootstrap(ratings["comment"].groupby(item).first())
-    report = {}
+    report, too_many = {}, _too_many_pairs(item, ratings["annotator"].nunique(), len(criteria))
     for criterion in criteria:
         label, found = pd.factorize(ratings[criterion])
         labels = [
@@ -134,8 +149,8 @@ def agreement(ratings: pd.DataFrame, criteria: Sequence[str]) -> dict[str, Any]:
             "items": int((counts.sum(axis=1) >= 2).sum()),
             **{name: figure["value"] for name, figure in figures.items()},
             "intervals": {name: figure["interval"] for name, figure in figures.items()},
-            "cohen_kappa": _cohen(rated, len(labels), resamples),
-            "notes": _notes(counts, labels),
+            "cohen_kappa": [] if too_many else _cohen(rated, len(labels), resamples),
+            "notes": _notes(counts, labels) + too_many,
         }
     return {"criteria": report}
 
@@ -156,48 +171,6 @@ def everyday_agreement(db: Database) -> dict[str, Any]:
     return agreement_of_answers(answers.assign(item=answers.groupby(columns[:2]).ngroup()))
 
 
-def _label(cell: str) -> str | None:
-    word = cell.strip().casefold()
-    return None if word in MISSING else "yes" if word in YES else "no" if word in NO else word
-
-
-def file_agreement(path: Path) -> dict[str, Any]:
-    table = read_table(path, ["item", "annotator"])
-    taken = {table.find("item"), table.find("annotator")}
-    others = [c for c in table.columns if c not in taken and column_key(c) not in NOT_CRITERIA]
-    column_of = {column_key(c) if column_key(c) in CRITERIA else c: c for c in others}
-    if {"answered_at", "reply", *CRITERIA} <= set(table.columns):
-        column_of = {name: column_of[name] for name in CRITERIA}  # One of our own exports.
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
-    for number, row in table.numbered(
-        ["item", "annotator", *column_of], ["comment", "kind"], column_of
-    ):
-        if row.get("kind") in ("practice", "check"):
-            continue
-        item, annotator = row["item"].strip(), row["annotator"].strip()
-        if not (item and annotator):
-            raise UserError(f"{path.name}, row {number}: the item or the annotator is blank.")
-        rating = {name: _label(row[name]) for name in column_of}
-        rating |= {
-            "item": item,
-            "annotator": annotator.casefold(),
-            "comment": row.get("comment") or item,
-        }
-        if rows.setdefault((item, annotator.casefold()), rating) != rating:
-            raise UserError(
-                f"{path.name}, row {number}: {annotator} rated item {item} differently before."
-            )
-    ratings = pd.DataFrame(
-        list(rows.values()), columns=["item", "annotator", "comment", *column_of]
-    )
-    criteria = [name for name in column_of if name in CRITERIA or ratings[name].notna().any()]
-    if not criteria or not rows:
-        raise UserError(
-            f"{path.name} has no ratings: beside item and annotator it needs a criterion."
-        )
-    for name in criteria:
-        if ratings[name].nunique() > MAX_LABELS:
-            raise UserError(
-                f"'{name}' has over {MAX_LABELS} different labels. Remove it if it is no rating."
-            )
-    return agreement(ratings, criteria)
+def file_agreement(path: Path, choices: Choices = AUTOMATIC) -> tuple[dict[str, Any], Summary]:
+    table = read_table(path, FIELDS, choices=choices)
+    return agreement(*read_ratings(table)), table.summary

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from admin.task import Task
 from counterspeech.outcomes import Outcome
+from counterspeech.sources.choices import AUTOMATIC, Choices
 
 
 class TrainingConfig(Task):
@@ -29,6 +30,7 @@ class LabelConfig(Task):
     """The path of a table of threads."""
     max_posts: int | None = Field(None, ge=1)
     """Use a fixed random sample of whole threads, of about this many posts."""
+    choices: Choices = AUTOMATIC
 
 
 class ClassifierConfig(TrainingConfig):

@@ -5,6 +5,7 @@ from typing import Any
 import gradio as gr
 
 from admin.data import corpora, downloads
+from admin.data.labelling import read_threads
 from admin.data.removal import delete_corpus
 from admin.data.team_corpus import team_rows
 from admin.jobs import supervisor
@@ -12,12 +13,14 @@ from admin.training.configs import LabelConfig
 from admin.ui.page import html, kept_upload, render
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.sources.summary import in_page_words
+from counterspeech.sources.tables import Table
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
-from counterspeech.ui.upload import TableUpload, uploaded
+from counterspeech.ui.upload import TableUpload
 
 FIELDS = {
     "comment": "Comment",
@@ -26,6 +29,12 @@ FIELDS = {
     "reentry": "Reentry",
     "thread_id": "Thread",
 }
+THREAD_FIELDS = {"body": "Post", "id": "Post's id", "parent_id": "Parent's id", "author": "Writer"}
+
+
+def _choose_columns(table: Table) -> None:
+    """The cells are checked when the table is kept, once the codes' meanings are known."""
+    table.choose(["comment"], corpora.OPTIONAL)
 
 
 def build(services: Services, guard: Guard) -> None:
@@ -49,15 +58,16 @@ def build(services: Services, guard: Guard) -> None:
         accepted = gr.Checkbox(label="I accept its terms")
         download = gr.Button("Download")
     with gr.Accordion("Upload a table of pairs", open=False):
-        table = TableUpload(guard, Role.ADMIN, FIELDS)
+        table = TableUpload(guard, Role.ADMIN, FIELDS, _choose_columns)
         with gr.Row():
             table_name = gr.Textbox(label="Corpus name")
             codes = gr.Textbox(
-                label="If outcomes are coded, what 0, 1 and 2 mean", placeholder="low, medium, high"
+                label="If outcomes are coded, what 0, 1 and 2 mean",
+                placeholder="low, medium, high; non_hateful, hateful, none",
             )
         keep_table = gr.Button("Keep the table")
     with gr.Accordion("Label a dump of threads", open=False):
-        threads = gr.File(label="Columns: id, parent_id, author, body", height=170)
+        threads = TableUpload(guard, Role.ADMIN, THREAD_FIELDS, read_threads)
         threads_name = gr.Textbox(label="Name for the labelled pairs")
         label = gr.Button("Start labelling")
     with gr.Accordion("Keep the team's own replies", open=False):
@@ -66,7 +76,7 @@ def build(services: Services, guard: Guard) -> None:
         keep_team = gr.Button("Keep the team's replies")
 
     def told(message: str) -> str:
-        return render("notice", text=message)
+        return render("notice", text=in_page_words(message))
 
     # Whatever has something to tell may have changed the list.
     notice.change(None, js="() => counterspeechShow('corpora')")
@@ -95,9 +105,12 @@ def build(services: Services, guard: Guard) -> None:
     def import_corpus(person: Person, name: str, codes: str, *values: Any) -> str:
         return told(corpora.import_table(settings, name or "", *table.chosen(values), codes or ""))
 
-    @guard.on([label.click], Role.ADMIN, [threads_name, threads], [notice], clears=notice)
-    def label_threads(person: Person, name: str, path: str | None) -> str:
-        config = LabelConfig(name=name or "", data=kept_upload(services, str(uploaded(path))))
+    @guard.on([label.click], Role.ADMIN, [threads_name, *threads.inputs], [notice], clears=notice)
+    def label_threads(person: Person, name: str, *values: Any) -> str:
+        path, choices = threads.chosen(values)
+        config = LabelConfig(
+            name=name or "", data=kept_upload(services, str(path)), choices=choices
+        )
         return told(
             f"Job {supervisor.submit(services, config, person.name)} is queued: "
             "follow it under Jobs."

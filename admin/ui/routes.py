@@ -1,8 +1,9 @@
 """Downloads. Gradio's file cache would serve them to any logged-in person who had the address."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
 
 from admin.data import export
 from admin.evaluation import report
@@ -19,18 +20,18 @@ MEDIA_TYPES = {
 }
 
 
-def _download(name: str, format: str, make: Callable[[], bytes]) -> Response:
+def _download(name: str, format: str, make: Callable[[], Iterable[bytes]]) -> Response:
     try:
         if format not in MEDIA_TYPES:
             raise UserError(f"The format must be one of: {', '.join(MEDIA_TYPES)}.")
-        content = make()
+        chunks = make()
     except UserError as error:
         return Response(str(error), 400, media_type="text/plain")
     headers = {
         "content-disposition": f'attachment; filename="{name}.{format}"',
         "cache-control": "no-store",
     }
-    return Response(content, headers=headers, media_type=MEDIA_TYPES[format])
+    return StreamingResponse(chunks, headers=headers, media_type=MEDIA_TYPES[format])
 
 
 def export_routes(services: Services) -> APIRouter:
@@ -46,12 +47,12 @@ def export_routes(services: Services) -> APIRouter:
 
     @router.get("/comments")
     def comments(format: str = "csv") -> Response:
-        return _download("comments", format, lambda: export.export_comments(db, format))
+        return _download("comments", format, lambda: export.stream_comments(db, format))
 
     @router.get("/judgments")
     def judgments(format: str = "csv", pseudonyms: bool = False) -> Response:
         return _download(
-            "judgments", format, lambda: export.export_judgments(db, format, pseudonyms)
+            "judgments", format, lambda: export.stream_judgments(db, format, pseudonyms)
         )
 
     @router.get("/study")
@@ -60,15 +61,15 @@ def export_routes(services: Services) -> APIRouter:
     ) -> Response:
         name = f"study-{study}-{'unblinded' if unblinded else 'blind'}"
         return _download(
-            name, format, lambda: export.export_study(db, study, format, unblinded, pseudonyms)
+            name, format, lambda: export.stream_study(db, study, format, unblinded, pseudonyms)
         )
 
     @router.get("/evaluation")
     def evaluation(name: str, format: str = "html") -> Response:
         if format == "csv":
             return _download(
-                "evaluation", "csv", lambda: report.report_csv(services.settings, name)
+                "evaluation", "csv", lambda: [report.report_csv(services.settings, name)]
             )
-        return _download("evaluation", "html", lambda: report.report_html(services, name))
+        return _download("evaluation", "html", lambda: [report.report_html(services, name)])
 
     return router

@@ -13,7 +13,7 @@ from admin.jobs.supervisor import Supervisor
 from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.settings import Settings, is_loopback
-from counterspeech.sources.tables import MAX_BYTES
+from counterspeech.sources.limits import MAX_BYTES
 from counterspeech.store.users import any_users
 
 if TYPE_CHECKING:

@@ -47,7 +47,7 @@ def _choices(annotation: Any) -> list[str]:
 
 def _options(kind: str) -> dict[str, FieldInfo]:
     """A form shows only what its job reads."""
-    fields = FORMS[kind][1].model_fields
+    fields = FORMS[kind][1].option_fields()
     if kind == OF_A_FILE:
         return {"name": fields["name"]}
     return {name: field for name, field in fields.items() if name != "replies"}

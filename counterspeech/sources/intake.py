@@ -1,49 +1,62 @@
 """Bringing comments into the queue, all or nothing."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from counterspeech.errors import UserError
-from counterspeech.sources.tables import MAX_BYTES, MAX_ROWS, Row, Table, read_table
+from counterspeech.sources.cells import is_removed
+from counterspeech.sources.choices import AUTOMATIC, Choices
+from counterspeech.sources.limits import MAX_BYTES, MAX_ROWS
+from counterspeech.sources.posts import REMOVED_REASON, read_posts
+from counterspeech.sources.summary import Summary, counted
+from counterspeech.sources.tables import Table, read_table
 from counterspeech.store.comments import add_to_queue
 from counterspeech.store.database import Database
 from counterspeech.text import checked
 
-OPTIONAL = ("id", "link", "author", "parent")
-ROWS_NAMED = 10
+NewComment = Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Report:
     added: int
     repeated: int
-    skipped: list[tuple[int, str]]
+    summary: Summary
+
+    @property
+    def skipped(self) -> int:
+        return sum(map(len, self.summary.skipped.values()))
 
     def __str__(self) -> str:
-        lines = [f"Added {self.added:,} comment{'s' * (self.added != 1)}."]
+        lines = [f"Added {counted(self.added, 'comment')}."]
         if self.repeated:
             lines.append(f"Skipped {self.repeated:,} already in the queue.")
-        lines += [f"Skipped row {row}: {reason}" for row, reason in self.skipped[:ROWS_NAMED]]
-        if len(self.skipped) > ROWS_NAMED:
-            lines.append(f"Skipped {len(self.skipped):,} empty or overlong rows in all.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.summary.lines()])
 
 
-def comment_rows(table: Table, mapping: Mapping[str, str] | None = None) -> list[tuple[int, Row]]:
-    if len(table.columns) == 1 and table.find("comment") is None and not mapping:
+def new_comments(table: Table) -> list[NewComment]:
+    """What the table would add to the queue. Its summary is told what is skipped."""
+    if len(table.columns) == 1 and not table.column_for("comment"):
         raise UserError(
             f"{table.name} has one column, headed '{table.columns[0][:40]}'. If that is a comment, "
             "add a first line that says `comment`; if it is the header, "
             "name it as the comment column."
         )
-    return table.numbered(["comment"], OPTIONAL, mapping)
+    comments: list[NewComment] = []
+    for post in read_posts(table):
+        if is_removed(post.text) and not table.choices.verbatim:
+            table.summary.skip(post.number, REMOVED_REASON)
+        elif _fits(post.number, post.text, table.summary):
+            details = {"link": post.link, "author": post.author, "parent": post.parent}
+            comments.append({"source_id": post.id, "text": post.text, **details})
+    return comments
 
 
-def import_file(db: Database, path: Path, mapping: Mapping[str, str] | None = None) -> Report:
-    table = read_table(path, [(mapping or {}).get("comment") or "comment"])
-    return _add(db, comment_rows(table, mapping))
+def import_file(db: Database, path: Path, choices: Choices = AUTOMATIC) -> Report:
+    table = read_table(path, ["comment"], choices=choices)
+    return _add(db, new_comments(table), table.summary)
 
 
 def split_pasted(text: str, by_line: bool = False) -> list[str]:
@@ -59,18 +72,20 @@ def import_pasted(db: Database, text: str, by_line: bool = False) -> Report:
     parts = split_pasted(text, by_line)
     if not parts:
         raise UserError("Paste at least one comment.")
-    return _add(db, ((number, {"comment": part}) for number, part in enumerate(parts, 1)))
+    summary = Summary()
+    texts = enumerate(parts, 1)
+    return _add(db, [{"text": part} for at, part in texts if _fits(at, part, summary)], summary)
 
 
-def _add(db: Database, rows: Iterable[tuple[int, Row]]) -> Report:
-    comments, skipped = [], []
-    for number, row in rows:
-        try:
-            checked(row["comment"])
-        except UserError as error:
-            skipped.append((number, str(error)))
-            continue
-        details = {field: row.get(field, "").strip() for field in OPTIONAL}
-        comments.append(details | {"text": row["comment"], "source_id": details["id"]})
+def _fits(number: int, text: str, summary: Summary) -> bool:
+    try:
+        checked(text)
+    except UserError as error:
+        summary.skip(number, str(error))
+        return False
+    return True
+
+
+def _add(db: Database, comments: Sequence[NewComment], summary: Summary) -> Report:
     added = add_to_queue(db, comments)
-    return Report(added, len(comments) - added, skipped)
+    return Report(added, len(comments) - added, summary)

@@ -20,6 +20,8 @@ from counterspeech.store.home import FILE_NAME, USED_MARK, refuse_if_lost, settl
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 WAIT_SECONDS = 120
+PAGE_ROWS = 1000
+"""How many rows an export reads at a time."""
 
 _JSON = json.JSONDecoder()
 Row = TypeVar("Row")

@@ -1,6 +1,6 @@
 """The decisions that stand, each with its comment and reply, and what came of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import and_, or_, select, update
 from counterspeech.errors import Stale
 from counterspeech.outcomes import Outcome
 from counterspeech.store.comments import Comment
-from counterspeech.store.database import Database, records
+from counterspeech.store.database import PAGE_ROWS, Database, records
 from counterspeech.store.replies import REPLY_COLUMNS, Reply, reply_from
 from counterspeech.store.schema import comments, decisions, replies
 from counterspeech.store.states import CommentState
@@ -56,14 +56,20 @@ def decision_on(db: Database, comment_id: int) -> Decision | None:
     return _decision(rows[0]) if rows else None
 
 
-def whole_queue(db: Database) -> list[tuple[Comment, Decision | None]]:
+def whole_queue(db: Database) -> Iterator[tuple[Comment, Decision | None]]:
+    """Oldest first, read a page at a time, so that a slow reader holds no transaction open."""
     queued = select(*_COMMENT_COLUMNS).where(comments.c.state != CommentState.PASTED)
-    with db.reading() as connection:
-        made = [_decision(row) for row in connection.execute(_STANDING).all()]
-        undecided = queued.where(comments.c.id.not_in(select(decisions.c.comment_id)))
-        entries = [(comment, None) for comment in records(connection, Comment, undecided)]
-    decided = [(decision.comment, decision) for decision in made]
-    return sorted([*entries, *decided], key=lambda entry: entry[0].id)
+    last = 0
+    while True:
+        with db.reading() as connection:
+            after = queued.where(comments.c.id > last).order_by(comments.c.id).limit(PAGE_ROWS)
+            page = records(connection, Comment, after)
+            if not page:
+                return
+            standing = _STANDING.where(comments.c.id.between(page[0].id, page[-1].id))
+            made = {one.comment.id: one for one in map(_decision, connection.execute(standing))}
+        yield from ((comment, made.get(comment.id)) for comment in page)
+        last = page[-1].id
 
 
 def decided(db: Database) -> list[Decision]:

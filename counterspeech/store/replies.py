@@ -1,7 +1,7 @@
 """Scored replies, and people's everyday judgments of them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from sqlalchemy.dialects.sqlite import insert
 from counterspeech.candidates import SCORES, Candidate
 from counterspeech.criteria import CRITERIA, Answered, Answers
 from counterspeech.errors import Stale
-from counterspeech.store.database import Database
+from counterspeech.store.database import PAGE_ROWS, Database
 from counterspeech.store.schema import answer_history, comments, judgments, replies
 from counterspeech.store.states import (
     ReplySource,
@@ -149,23 +149,39 @@ def judge(db: Database, person: str, reply_id: int, criterion: str, answer: bool
         connection.execute(insert(answer_history).values(change))
 
 
+_JUDGMENT_COLUMNS = [
+    *ANSWERS,
+    judgments.c.person,
+    judgments.c.answered_at,
+    comments.c.source_id,
+    comments.c.text,
+]
+_JUDGED = select(*_JUDGMENT_COLUMNS, *REPLY_COLUMNS).select_from(
+    judgments.join(replies).join(comments)
+)
+
+
+def _judgment(row: Sequence[Any]) -> Judgment:
+    split = len(_JUDGMENT_COLUMNS)
+    return Judgment(*row[:split], reply_from(row[split:]))  # type: ignore[call-arg]
+
+
 def list_judgments(
     db: Database, people: Sequence[str] = (), latest: int | None = None
 ) -> list[Judgment]:
     """Oldest first or, with `latest`, that many of the newest."""
-    own = [
-        *ANSWERS,
-        judgments.c.person,
-        judgments.c.answered_at,
-        comments.c.source_id,
-        comments.c.text,
-    ]
-    query = select(*own, *REPLY_COLUMNS).select_from(judgments.join(replies).join(comments))
-    if people:
-        query = query.where(judgments.c.person.in_(people))
+    query = _JUDGED.where(judgments.c.person.in_(people)) if people else _JUDGED
     order = judgments.c.answered_at.desc() if latest else judgments.c.answered_at
-    rows, split = db.rows(query.order_by(order).limit(latest)), len(own)
-    return [Judgment(*row[:split], reply_from(row[split:])) for row in rows]  # type: ignore[call-arg]
+    return list(map(_judgment, db.rows(query.order_by(order).limit(latest))))
+
+
+def every_judgment(db: Database) -> Iterator[Judgment]:
+    """Oldest first, read a page at a time."""
+    order = (judgments.c.answered_at, judgments.c.id)
+    ids = db.values(select(judgments.c.id).order_by(*order))
+    for start in range(0, len(ids), PAGE_ROWS):
+        page = _JUDGED.where(judgments.c.id.in_(ids[start : start + PAGE_ROWS]))
+        yield from map(_judgment, db.rows(page.order_by(*order)))
 
 
 def judgment_rows(db: Database) -> Sequence[Any]:

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from counterspeech.errors import UserError
 from counterspeech.settings import is_loopback
-from counterspeech.sources.tables import MAX_BYTES
+from counterspeech.sources.limits import MAX_BYTES
 from counterspeech.store.database import Database
 from counterspeech.store.states import Role
 from counterspeech.team import accounts

@@ -3,14 +3,28 @@
 import gradio as gr
 
 from counterspeech.services import Services
-from counterspeech.sources.intake import Report, import_file, import_pasted, split_pasted
+from counterspeech.sources.intake import (
+    Report,
+    import_file,
+    import_pasted,
+    new_comments,
+    split_pasted,
+)
+from counterspeech.sources.summary import in_page_words
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
 from counterspeech.ui.access import Guard
 from counterspeech.ui.render import render
 from counterspeech.ui.upload import TableUpload
 
-FIELDS = {"comment": "Comment", "id": "Id", "link": "Link", "author": "Author", "parent": "Parent"}
+FIELDS = {
+    "comment": "Comment",
+    "id": "Id",
+    "link": "Link",
+    "author": "Author",
+    "parent": "Parent",
+    "parent_id": "Parent's id",
+}
 PREVIEW_COMMENTS = 5
 
 
@@ -18,7 +32,7 @@ def build(services: Services, guard: Guard) -> None:
     report = gr.HTML(elem_classes="cs", apply_default_css=False)
     with gr.Row():
         with gr.Column(scale=3):
-            upload = TableUpload(guard, Role.MODERATOR, FIELDS)
+            upload = TableUpload(guard, Role.MODERATOR, FIELDS, new_comments)
             from_file = gr.Button("Add the file's comments", variant="primary")
         with gr.Column(scale=2):
             pasted = gr.Textbox(
@@ -35,9 +49,10 @@ def build(services: Services, guard: Guard) -> None:
 
     def reported(done: Report) -> str:
         services.drafter.notice_change()
-        return render(
-            "notice", text=f"{done}\nDrafting goes on in the background: open the Queue tab."
+        text = (
+            f"{in_page_words(str(done))}\nDrafting goes on in the background: open the Queue tab."
         )
+        return render("notice", text=text)
 
     @guard.on(
         [from_file.click],

@@ -4,16 +4,13 @@ import json
 import zipfile
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from admin.data.export import export_comments
+from admin.data.export import stream_comments
 from counterspeech.errors import UserError
-from counterspeech.sources import tables
+from counterspeech.sources import limits, tables
 from counterspeech.sources.intake import import_file, import_pasted
 from counterspeech.sources.tables import read_rows, to_bytes
 from counterspeech.store import queue
-from counterspeech.store.database import Database
 from tests.helpers import CASES, json_lines
 
 EXPECTED = json.loads((CASES / "comments.expected.json").read_text(encoding="utf-8"))
@@ -21,7 +18,7 @@ EXPECTED = json.loads((CASES / "comments.expected.json").read_text(encoding="utf
 
 def queued(db):
     return [
-        {key: row[key] for key in EXPECTED[0]} for row in json_lines(export_comments(db, "jsonl"))
+        {key: row[key] for key in EXPECTED[0]} for row in json_lines(stream_comments(db, "jsonl"))
     ]
 
 
@@ -35,7 +32,7 @@ def test_each_way_to_save_a_table_gives_the_same_rows_once(cli, db, path):
 
 def test_csv_export_opens_in_excel_with_formulas_inert(db):
     import_file(db, CASES / "comments_bom.csv")
-    exported = export_comments(db, "csv")
+    exported = b"".join(stream_comments(db, "csv"))
     assert exported.startswith(b"\xef\xbb\xbf")
     rows = list(csv.DictReader(io.StringIO(exported.decode("utf-8-sig"), newline="")))
     assert rows[2]["comment"] == EXPECTED[2]["comment"]
@@ -46,21 +43,6 @@ def test_csv_export_opens_in_excel_with_formulas_inert(db):
 def test_every_formula_start_is_inert_and_numbers_stay_numbers(start):
     written = to_bytes([{"a": f"{start}1", "b": -0.03}], ["a", "b"], "csv").decode("utf-8-sig")
     assert list(csv.reader(io.StringIO(written, newline="")))[1] == [f"'{start}1", "-0.03"]
-
-
-TEXTS = st.lists(
-    st.text(st.characters(codec="utf-8")).map(lambda text: f"x{text}"), min_size=1, max_size=4
-)
-
-
-@given(TEXTS, st.sampled_from(["csv", "tsv", "jsonl", "parquet"]))
-def test_any_text_survives_import_and_export(tmp_path_factory, texts, format):
-    folder = tmp_path_factory.mktemp("trip")
-    rows = [{"source_id": f"0{at}", "comment": text} for at, text in enumerate(texts)]
-    tables.write_table(folder / f"in.{format}", rows, ["source_id", "comment"])
-    db = Database(folder)
-    import_file(db, folder / f"in.{format}")
-    assert queued(db) == rows
 
 
 @pytest.mark.parametrize(
@@ -76,6 +58,16 @@ def test_any_text_survives_import_and_export(tmp_path_factory, texts, format):
         ("id|comment\r1|a\r", ["a"]),
         (" id , Comment ,\n1,a,\n2\n", ["a", ""]),
         ("sep=;\nid;comment\n1;a\n", ["a"]),
+        ("Exported by,Ann\nid,comment\n1,a\n", ["a"]),
+        ("Exported by,Ann\n\nWho,Comment\nBo,a\n", ["a"]),
+        ("Week 3\nWho,Comment\nBo,a\n", ["a"]),
+        ('"Week 3\nby Ann"\n\nid,comment\n1,a\n', ["a"]),
+        ("Name, first;Comment\nBo;a, b\n", ["a, b"]),
+        ("text,kind\na,comment\nb,comment\n", ["a", "b"]),
+        ("comment\ncomment\nno, comment\nb\n", ["comment", "no, comment", "b"]),
+        ("Comment,Text\n1.2K,a\n3,b\n", ["a", "b"]),
+        ("comments,body\n,a\n", ["a"]),
+        ("id,comment\n1,I <3 &amp; <b>you</b>\n2,'=)\n", ["I <3 &amp; <b>you</b>", "'=)"]),
     ],
 )
 def test_files_as_people_type_them(tmp_path, content, comments):
@@ -96,6 +88,13 @@ def test_files_as_people_type_them(tmp_path, content, comments):
         ("t.xlsx", b"id,comment", "not a readable xlsx"),
         ("t.parquet", b"id,comment", "not a readable Parquet"),
         ("t.tsv", b'id\tcomment\n1\t"a\n2\tb\n3\t6 foot 2"\n', "row 2: a quotation mark"),
+        ("t.csv", b"Page,Comments\nNews,12\n", "'Comments' holds numbers"),
+        ("t.csv", b"Post,Kind\nGo home.,post\nAll of you.,comment\nNow.,post\n", "are: Post, Kind"),
+        ("t.csv", "id,comment\n1,a\n".encode("utf-16-le"), "UTF-16 with no mark"),
+        ("t.json", b'["a", "b"]', "row 1: each record must be a JSON object"),
+        ("t.json", b"[]", "empty"),
+        ("t.json", b"[" * 5000, "nested too deeply"),
+        ("t.zst", b"id,comment", "not a readable zst"),
         ("t.pdf", b"%PDF", "save it as"),
     ],
 )
@@ -108,7 +107,7 @@ def test_a_bad_file_names_the_cause_and_adds_nothing(db, tmp_path, name, content
 
 def test_limits(tmp_path, monkeypatch):
     with (tmp_path / "big.csv").open("wb") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(limits.MAX_BYTES + 1)
     with pytest.raises(UserError, match="100 MB"):
         tables.read_table(tmp_path / "big.csv")
     with zipfile.ZipFile(
@@ -117,7 +116,7 @@ def test_limits(tmp_path, monkeypatch):
         archive.write(tmp_path / "big.csv")
     with pytest.raises(UserError, match="once unpacked"):
         tables.read_table(tmp_path / "packed.xlsx")
-    monkeypatch.setattr(tables, "MAX_ROWS", 4)
+    monkeypatch.setattr(limits, "MAX_ROWS", 4)
     with pytest.raises(UserError, match="4 rows"):
         tables.read_table(CASES / "comments_bom.csv")
 

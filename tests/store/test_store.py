@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import event, select
 
 from admin.data.backup import back_up, home_to_itself, restore
-from admin.data.export import export_judgments
+from admin.data.export import stream_judgments
 from counterspeech.errors import UserError
 from counterspeech.sources.intake import import_pasted
 from counterspeech.store import comments, queue, replies, schema
@@ -57,7 +57,7 @@ def test_yes_then_no_saved_twice_is_one_current_no(db):
     reply_id = judged_reply(db)
     for _ in range(2):
         replies.judge(db, "ann", reply_id, "relevance", False)
-    assert [row["relevance"] for row in json_lines(export_judgments(db, "jsonl"))] == ["no"]
+    assert [row["relevance"] for row in json_lines(stream_judgments(db, "jsonl"))] == ["no"]
     assert db.values(select(schema.answer_history.c.answer)) == [True, False]
 
 

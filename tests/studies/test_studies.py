@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from admin.data.export import export_study
+from admin.data.export import stream_study
 from admin.studies import course
 from admin.studies.design import Arm, Design, create_study
 from admin.studies.results import Findings, adjudicate
@@ -118,7 +118,7 @@ def test_from_disagreement_to_table_4(cli, services, db, people, tmp_path):
     course.take_step(services, study, "close")
     for blind in (
         Findings(db, study).conclusions,
-        lambda: export_study(db, study, "csv", True, False),
+        lambda: stream_study(db, study, "csv", True, False),
     ):
         with pytest.raises(UserError, match="unblind"):
             blind()
@@ -137,24 +137,28 @@ def test_from_disagreement_to_table_4(cli, services, db, people, tmp_path):
     assert found["classifiers"][0]["relevance"]["value"] is None
     assert found["unsettled"] == 4
 
-    rows = json_lines(export_study(db, study, "jsonl", True, True))
+    rows = json_lines(stream_study(db, study, "jsonl", True, True))
     assert len(rows) == 20
     assert len({row["annotator"] for row in rows} - {"ann", "bob"}) == 2
-    assert rows == json_lines(export_study(db, study, "jsonl", True, True))
-    with zipfile.ZipFile(io.BytesIO(export_study(db, study, "zip", False, False))) as archive:
+    assert rows == json_lines(stream_study(db, study, "jsonl", True, True))
+    with zipfile.ZipFile(
+        io.BytesIO(b"".join(stream_study(db, study, "zip", False, False)))
+    ) as archive:
         assert not any(b"machine" in archive.read(name) for name in archive.namelist())
     assert {(r["suitability"], r["agreed_suitability"]) for r in rows if r["arm"] == "human"} == {
         ("yes", "no"),
         ("no", "no"),
     }
-    with zipfile.ZipFile(io.BytesIO(export_study(db, study, "zip", True, True))) as archive:
+    with zipfile.ZipFile(
+        io.BytesIO(b"".join(stream_study(db, study, "zip", True, True)))
+    ) as archive:
         assert all(column in archive.read("codebook.md").decode() for column in rows[0])
         assert all(
             word in archive.read("manifest.json")
             for word in (b'"seed"', b"forum moderator", b"outcomes@")
         )
         assert not any(b"bob" in archive.read(name) for name in archive.namelist())
-    assert b"machine" not in export_study(db, study, "csv", False, False)
+    assert b"machine" not in b"".join(stream_study(db, study, "csv", False, False))
     cli("study", "export", study, "--out", tmp_path / "blind.csv")
     again = json.loads(cli("agreement", tmp_path / "blind.csv", "--json"))
     assert again["criteria"]["suitability"]["percent"] == 0.5
@@ -208,7 +212,7 @@ def test_deleting_a_comment_takes_all_that_hangs_on_it(services, db, people, tmp
     reach = comments.deletion_reach(db, comments.Selection(1))
     assert (reach.replies, reach.studies) == (5, [comments.TouchedStudy("s", "open", 2)])
     assert comments.delete_comments(db, comments.Selection(1)) == 1
-    assert len(json_lines(export_study(db, study, "jsonl", False, False))) == 6
+    assert len(json_lines(stream_study(db, study, "jsonl", False, False))) == 6
     assert not any(b"ruin town 1" in path.read_bytes() for path in home.glob("annotations.db*"))
 
 
@@ -224,7 +228,9 @@ def test_comments_that_are_only_in_a_study_or_pasted_are_deleted_too(
     assert comments.delete_comments(db, comments.Selection(1)) == 2
     stored = b"".join(path.read_bytes() for path in home.glob("annotations.db*"))
     assert [f"ruin town {at}".encode() in stored for at in range(4)] == [True, False, False, True]
-    with zipfile.ZipFile(io.BytesIO(export_study(db, study, "zip", False, False))) as archive:
+    with zipfile.ZipFile(
+        io.BytesIO(b"".join(stream_study(db, study, "zip", False, False)))
+    ) as archive:
         assert json.loads(archive.read("manifest.json"))["design"]["comments"] == 2
     assert comments.delete_comments(db, comments.Selection(before=2**40)) == 2
     assert [item.kind for item in studies.list_items(db, study)] == ["practice"]
@@ -232,7 +238,7 @@ def test_comments_that_are_only_in_a_study_or_pasted_are_deleted_too(
 
 def test_an_adjudication_lapses_once_the_annotators_agree(services, db, people, tmp_path):
     def agreed():
-        rows = json_lines(export_study(db, study, "jsonl", False, False))
+        rows = json_lines(stream_study(db, study, "jsonl", False, False))
         return {row["agreed_relevance"] for row in rows}
 
     study = opened_study(services, tmp_path, 1, arms=ARMS[1:])

@@ -1,0 +1,48 @@
+"""Parsing JSON and JSON Lines, whichever the text turns out to be. Numbers stay text."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from counterspeech.errors import UserError
+from counterspeech.sources.limits import MAX_CELLS, check_count
+
+Document = tuple[int, Any]
+"""A JSON value, with the line on which it starts."""
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+_NOT_SPACE = re.compile(r"\S")
+
+
+def documents(name: str, text: str) -> Iterator[Document]:
+    """Every value in the text. One may take many lines, or share its line."""
+    if len(text) > MAX_CELLS:
+        _check_values(name, text)
+    line, counted_to, end = 1, 0, 0
+    while found := _NOT_SPACE.search(text, end):
+        line += text.count("\n", counted_to, found.start())
+        counted_to = found.start()
+        try:
+            value, end = _DECODER.raw_decode(text, found.start())
+        except json.JSONDecodeError as error:
+            # A line that is cut short is only noticed on the next.
+            place = line if text[error.pos : error.pos + 1] in ("{", "") else error.lineno
+            raise UserError(f"{name}, line {place}: not valid JSON ({error.msg}).") from error
+        yield line, value
+
+
+def _check_values(name: str, text: str) -> None:
+    """One document is parsed whole, and a value takes many times its bytes. So they are counted
+    first, by their punctuation.
+    """
+
+    def values(start: int, end: int) -> int:
+        return sum(text.count(mark, start, end) for mark in "{[,:")
+
+    # No document goes on past a line break that stands between } and {.
+    start = 0
+    for border in re.finditer(r"\}\r?\n(?=\{)|\Z", text):
+        if border.end() - start > MAX_CELLS:
+            check_count(name, values(start, border.end()), MAX_CELLS, "JSON values")
+        start = border.end()
