@@ -127,7 +127,7 @@ def test_sixty_comments_are_cleared_by_keyboard_across_a_restart(services, db, v
         page = visit(url)
         go_to(page, "Add comments")
         page.locator("input[type=file]").first.set_input_files(table(tmp_path / "c.csv", rows))
-        expect(page.get_by_text("c.csv: 60 rows")).to_be_visible()
+        expect(page.get_by_text("Read c.csv: 60 rows")).to_be_visible()
         choose(page, "Comment", "Post")
         choose(page, "Id", "Nr")
         page.get_by_role("button", name="Add the file's comments").click()

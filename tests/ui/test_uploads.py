@@ -85,6 +85,7 @@ def check_comments(page, db, tmp_path):
 
 def check_ratings(page):
     go_to(page, "Admin", "Agreement")
+    expect(box(page, "Annotator")).to_be_visible()
     figures = dict.fromkeys(cases.SAME_RATINGS, "0.58") | {
         "labelstudio.csv": re.compile(r"AC1\s*Suitability\s*12\s*0\.92[^A-Z]*$"),
         "ratings_annotator_nfd.csv": "Suitability",
@@ -106,6 +107,7 @@ def check_corpora(page, settings):
 
     go_to(page, "Data")
     page.get_by_role("button", name="Upload a table of pairs").click()
+    expect(box(page, "Corpus name")).to_be_visible()
     upload(page, EXPORTS / "kind.csv")
     pick(page, "Comment", "Nasty post")
     pick(page, "Reply", "Our answer")
@@ -132,6 +134,7 @@ def check_threads(page, services, tmp_path):
         assert len(read_corpus(corpus_path(services.settings, f"pairs{job}"))) == pairs
 
 
+@pytest.mark.slow
 def test_every_file_gives_its_result(page, services, tmp_path):
     """In one visit, since starting the app and the browser costs more than the uploads."""
     check_comments(page, services.db, tmp_path)
