@@ -28,6 +28,7 @@ def _styled(figure: go.Figure, title: str, height: int = 340) -> go.Figure:
         plot_bgcolor="rgba(0,0,0,0)",
         margin={"l": 50, "r": 20, "t": 70, "b": 40},
     )
+    figure.update_annotations(font_size=11)  # Subplots' titles must fit on a phone.
     axis = {"gridcolor": GRID, "zerolinecolor": GRID, "automargin": True}
     return figure.update_xaxes(**axis).update_yaxes(**axis)
 

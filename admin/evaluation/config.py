@@ -12,7 +12,7 @@ class EvaluationConfig(Task):
     kind = "evaluation"
 
     name: str
-    """A name for the run. Using it again resumes the run, or adds to it."""
+    """A name for the run. Using it again with the same data resumes the run, or adds to it."""
     data: str = ""
     """A corpus's name, or the path of a table of comments and reference replies."""
     methods: str = "ours"

@@ -106,6 +106,15 @@ def drafts_from_before_the_rules_are_marked(page, db):
     expect(page.get_by_text("before the community's rules changed")).to_have_count(5)
 
 
+def a_failure_in_drafting_is_shown(page, services):
+    def fail(on_text):
+        raise MemoryError  # It has no message of its own.
+
+    generator_of(services).before_answering = fail
+    page.click("#queue-more")
+    expect(page.locator("#queue-drafts")).to_contain_text("The app failed with MemoryError")
+
+
 def test_a_shared_queue(services, db, visit):
     add_people(db, ann="moderator", bob="moderator")
     import_pasted(db, "\n".join(f"Go home {number}." for number in range(1, 13)))
@@ -127,3 +136,4 @@ def test_a_shared_queue(services, db, visit):
         wait_until(lambda: queue.upcoming(db, "bob", queue.View(search="home 4"), 1)[0].ready)
         a_sent_reply_is_not_replaced_unasked(page, db, Client(url, "bob"))
         drafts_from_before_the_rules_are_marked(page, db)
+        a_failure_in_drafting_is_shown(page, services)
