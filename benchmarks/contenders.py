@@ -68,6 +68,12 @@ def q4_0(folder):
     return target
 
 
+def convert(folder, for_peer):
+    Product(folder)
+    if for_peer:
+        q4_0(folder)
+
+
 class Peer:
     """llama.cpp at its best: the instructions are kept, the comment is read once, and the replies
     are one batch. Every chat must have the same instructions.

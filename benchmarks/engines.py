@@ -9,22 +9,25 @@ import random
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.contenders import CONTENDERS, q4_0
+from benchmarks.contenders import CONTENDERS, convert
 from counterspeech.drafting.prompts import adapter_chat
 from counterspeech.drafting.ranking import ranked
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.models.hub import model_folder
 from counterspeech.models.library import Library
+from counterspeech.outcomes import Outcome
 from counterspeech.settings import load_settings
 from counterspeech.sources.tables import read_rows
 
 TIMES = ["first text", "drafted", "ranked"]
+SPAWN = get_context("spawn")
 
 
 class WarmError(Exception):
@@ -35,43 +38,64 @@ def _warm():
     raise WarmError
 
 
-def _timed(engine, scorer, comment, k):
-    start, tokens = time.perf_counter(), []
-    chat = adapter_chat(comment, "facts")
-    replies = engine.write(chat, k, lambda: tokens.append(time.perf_counter()))
-    drafted = time.perf_counter()
-    best = ranked(scorer.score([comment] * k, replies), "civility")[0]
-    ends = (tokens[0], drafted, time.perf_counter())
-    return dict(zip(TIMES, (end - start for end in ends), strict=True)), best.reply
+_loaded = {}
+"""In each engine's own process: the engine and a scorer."""
 
 
-def measure(name, comments):
-    """In a process of its own, so that the peak memory is this engine's."""
+def load(name):
     start, settings = time.perf_counter(), load_settings()
     engine, scorer = CONTENDERS[name](model_folder(settings.generator)), Scorer(Library(settings))
     scorer.score(["Hello."], ["Hello."])
     with suppress(WarmError):
         engine.write(adapter_chat("Hello.", "facts"), 1, _warm)
-    loaded, rows = time.perf_counter() - start, []
-    for at, comment in enumerate(comments):
-        for k in (1, 5, 10):
-            times, reply = _timed(engine, scorer, comment, k)
-            rows.append({"engine": name, "k": k, "comment": at, **times})
-            print(name, k, *(f"{t:.1f}" for t in times.values()), repr(reply[:70]), flush=True)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"{name}: loaded in {loaded:.0f} s, peak memory {peak:.1f} GB", flush=True)
+    _loaded.update(engine=engine, scorer=scorer)
+    return time.perf_counter() - start
+
+
+def timed(comment, k):
+    start, tokens = time.perf_counter(), []
+    chat = adapter_chat(comment, "facts")
+    replies = _loaded["engine"].write(chat, k, lambda: tokens.append(time.perf_counter()))
+    drafted = time.perf_counter()
+    best = ranked(_loaded["scorer"].score([comment] * k, replies), Outcome.CIVILITY)[0]
+    ends = (tokens[0], drafted, time.perf_counter())
+    return dict(zip(TIMES, (end - start for end in ends), strict=True)), best.reply
+
+
+def peak_memory():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+def call(process, function, *arguments):
+    return process.submit(function, *arguments).result()
+
+
+def measure(names, comments, plain_comments):
+    """Each engine has a process, so that the peak memory is its own. They take turns at each
+    request, so that a slow spell of the machine falls on all of them.
+    """
+    rows = []
+    with ExitStack() as stack:
+        processes = {name: stack.enter_context(ProcessPoolExecutor(1, SPAWN)) for name in names}
+        for name, process in processes.items():
+            print(f"{name}: loaded in {call(process, load, name):.1f} s", flush=True)
+        for (at, comment), k, name in product(enumerate(comments), (1, 5, 10), names):
+            if at < plain_comments or name not in ("fp32", "bf16"):
+                times, reply = call(processes[name], timed, comment, k)
+                rows.append({"engine": name, "k": k, "comment": at, **times})
+                print(name, k, *(f"{t:.1f}" for t in times.values()), repr(reply[:70]), flush=True)
+        for name, process in processes.items():
+            print(f"{name}: peak memory {call(process, peak_memory):.1f} GB")
     return rows
 
 
 def main(table, comments, plain_comments, others):
     pool = sorted({row["comment"] for row in read_rows(table, ["comment"])})
-    chosen, rows, spawned = random.Random(0).sample(pool, comments), [], get_context("spawn")
-    with ProcessPoolExecutor(1, spawned, max_tasks_per_child=1) as apart:
-        if "llama.cpp" in others:
-            apart.submit(q4_0, model_folder(load_settings().generator)).result()
-        for name in ("product", *others):
-            count = plain_comments if name in ("fp32", "bf16") else comments
-            rows += apart.submit(measure, name, chosen[:count]).result()
+    # Both convert the weights at their first start, which is not the one that is timed.
+    folder = model_folder(load_settings().generator)
+    with ProcessPoolExecutor(1, SPAWN) as process:
+        call(process, convert, folder, "llama.cpp" in others)
+    rows = measure(["product", *others], random.Random(0).sample(pool, comments), plain_comments)
     seconds = pd.DataFrame(rows).set_index(["engine", "k", "comment"])
     ratios = (seconds / seconds.loc["product"]).dropna()
     for title, values in (("Seconds", seconds), ("Times the product's", ratios)):

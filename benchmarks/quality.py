@@ -2,7 +2,7 @@
 
 Both sample with the same seeds from the default prompt, which is read once for a batch of comments.
 
-python -m benchmarks.quality PAIRS [--comments 100] [--precision fp32]
+python -m benchmarks.quality PAIRS [--comments 100] [--longest 200] [--precision fp32]
 """
 
 import argparse
@@ -30,7 +30,7 @@ from counterspeech.models.sampling import Tree, sample
 from counterspeech.outcomes import Outcome
 from counterspeech.settings import load_settings
 
-BATCH, ROOM_TOKENS = 20, 10_000
+BATCH, ROOM_TOKENS = 25, 16_000
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 
@@ -90,9 +90,10 @@ def scored(found, scorer):
     return found.assign(unflagged=[float(not one.flags) for one in candidates], **rewards)
 
 
-def main(table, comments, precision):
+def main(table, comments, longest, precision):
     settings, references = load_settings(), references_by_comment(read_corpus(table))
-    pairs = [(c, references[c][0]) for c in random.Random(0).sample(sorted(references), comments)]
+    pool = sorted(comment for comment in references if len(comment) <= (longest or len(comment)))
+    pairs = [(c, references[c][0]) for c in random.Random(0).sample(pool, comments)]
     folder, scorer = model_folder(settings.generator), Scorer(Library(settings))
     tokenizer = ChatTokenizer(folder)
     fast = scored(measure(Int8Generator(folder).read, tokenizer, pairs), scorer)
@@ -110,5 +111,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("--comments", type=int, default=100)
+    parser.add_argument("--longest", type=int, help="Leave out comments of more characters.")
     parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
     main(**vars(parser.parse_args()))
