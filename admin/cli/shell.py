@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from counterspeech.errors import UserError
 from counterspeech.files import replacing
 from counterspeech.settings import load_settings
-from counterspeech.sources.choices import Choices
+from counterspeech.sources.choices import Choices, named_columns
 
 if TYPE_CHECKING:
     from counterspeech.services import Services
@@ -50,10 +49,7 @@ def _choices(
         bool, typer.Option("--verbatim", help="Keep the table's markup and removed posts.")
     ] = False,
 ) -> Choices:
-    pairs = [column.partition("=") for column in columns or []]
-    if not all(field and mark for field, mark, _ in pairs):
-        raise UserError("--column takes FIELD=COLUMN, as in comment=Message.")
-    return Choices({field: column for field, _, column in pairs}, encoding, header_row, verbatim)
+    return Choices(named_columns(columns or []), encoding, header_row, verbatim)
 
 
 def reads_table(command: Callable[..., None]) -> Callable[..., None]:

@@ -87,6 +87,8 @@ def label_threads(
 def read_threads(table: Table) -> list[Row]:
     """Each post once. A table from which no true outcome could come is refused."""
     numbered = table.numbered(THREAD_FIELDS, ["thread_id", "chat_id", "hostile"])
+    if not numbered:
+        raise UserError(f"{table.name} has no rows.")
     if not any(row["author"].strip() for _, row in numbered):
         raise UserError(
             f"{table.name}: no post has an author. Reentry needs authors, to tell who came back. "

@@ -37,7 +37,9 @@ def read_ratings(table: Table) -> tuple[pd.DataFrame, list[str]]:
     check_shape(table.name, cells=len(table.rows) * len(table.columns))
     chosen = table.choose(["item"], ["annotator"])
     rated = _rating_columns(table, set(chosen.values()))
-    if not rated or not table.rows:
+    if not table.rows:
+        raise UserError(f"{table.name} has no rows.")
+    if not rated:
         raise UserError(
             f"{table.name} has no ratings: beside item and annotator it needs a criterion. "
             f"Its columns are: {listed(table.columns)}. Name one with --column NAME=COLUMN."

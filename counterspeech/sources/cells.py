@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from counterspeech.errors import UserError
@@ -15,6 +16,8 @@ REMOVED = frozenset({"[deleted]", "[removed]", "[ removed by reddit ]"})
 MILLISECONDS_FROM = 1e11  # In seconds, this is the year 5138.
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+# A spreadsheet rounds numbers of twelve digits or more when it writes them so.
+_SMALL_EXPONENT = re.compile(r"-?\d(\.\d{1,20})?e\+(0?\d|10)", re.IGNORECASE)
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
 
 
@@ -34,9 +37,13 @@ def cell_text(value: Any) -> str:
     return str(value).encode(errors="replace").decode()
 
 
+def _without_exponent(text: str) -> str:
+    return f"{Decimal(text):f}" if "+" in text and _SMALL_EXPONENT.fullmatch(text) else text
+
+
 def identifier(cell: str) -> str:
     """pandas saves a numeric column with gaps as 101.0. The ids 007 and 1.10 stay as they are."""
-    text = unicodedata.normalize("NFC", cell.strip())
+    text = _without_exponent(unicodedata.normalize("NFC", cell.strip()))
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
 
@@ -48,7 +55,7 @@ def person(cell: str) -> str:
 
 def category(cell: str) -> str:
     """A rating or a code. 2, 2.0 and 2,0 are one, as are a word's cases and Unicode forms."""
-    word = unicodedata.normalize("NFKC", cell).strip().casefold()
+    word = _without_exponent(unicodedata.normalize("NFKC", cell).strip().casefold())
     decimal = _DECIMAL.fullmatch(word)
     return f"{decimal[1]}.{decimal[2]}".rstrip("0").rstrip(".") if decimal else word
 

@@ -17,6 +17,8 @@ ZSTD_STEP_BYTES = 1024
 
 def read_text(path: Path, encoding: str | None, summary: Summary) -> str:
     data = _unpacked(path) if path.suffix.lower() == ".zst" else path.read_bytes()
+    if not data:
+        raise UserError(f"{path.name} is empty.")
     if encoding:
         try:
             text = data.decode(encoding, errors="replace").removeprefix("\ufeff")

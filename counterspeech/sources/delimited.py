@@ -15,6 +15,7 @@ from counterspeech.sources.headers import SEARCH_ROWS, header_index, known_names
 from counterspeech.sources.limits import MAX_BYTES
 from counterspeech.sources.summary import Summary
 from counterspeech.sources.table import Table
+from counterspeech.sources.writing import is_our_header
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 NO_SEPARATOR = "\ud800"  # Half a character, which no decoded text holds.
@@ -78,12 +79,14 @@ def _rows(
         skipinitialspace=spaced,
         strict=True,
     )
-    number = start
+    number, maybe_unquoted = start, separator == "\t"
     try:
         for cells in reader:
             following = start + reader.line_num
-            # Tools that write TSV seldom quote, so a stray mark can pair with one far below.
-            several_lines = separator == "\t" and following > number + 2
+            if number == start and is_our_header(cells):
+                maybe_unquoted = False
+            # Other tools seldom quote TSV, so a stray mark can pair with one far below.
+            several_lines = maybe_unquoted and following > number + 2
             if several_lines and any(map(_TWO_TSV_ROWS.search, cells)):
                 raise csv.Error("it has swallowed the rows below")
             yield number, cells

@@ -18,7 +18,8 @@ def listed(names: list[str], most: int = 30) -> str:
 
 def in_page_words(text: str) -> str:
     """A page has a labelled box where a command has an option."""
-    text = re.sub(r"--column(?: \w+=(?:COLUMN)?)?", "the lists above", text)
+    text = re.sub(r"--column (\w+=(?:COLUMN)?)", r"\1 under “More columns”", text)
+    text = text.replace("--column", "the boxes above")
     boxes = {"--encoding": "Encoding", "--header-row": "Header row", "--verbatim": "Verbatim"}
     return re.sub("|".join(boxes), lambda option: f"“{boxes[option[0]]}”", text)
 

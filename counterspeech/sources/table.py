@@ -89,8 +89,7 @@ class Table:
         fields = (*required, *optional)
         if unknown := [name for name in self.choices.columns if name not in fields]:
             raise UserError(
-                f"'{unknown[0][:40]}' is not a field here. --column takes FIELD=COLUMN, where the "
-                f"field is one of: {', '.join(fields)}."
+                f"'{unknown[0][:40]}' is not a field here. The fields are: {', '.join(fields)}."
             )
         chosen = self.choose(required, optional, mapping)
         places = [(field, self.columns.index(column)) for field, column in chosen.items()]
@@ -144,6 +143,8 @@ class Table:
         return bool(sample) and not holds_counts(sample)
 
     def _holds_ids(self, column: str) -> bool:
+        if {"source_id", "added_at"} <= set(self.columns):  # Our own export has the text.
+            return False
         ids = self.find("id")
         return holds_ids(self._sample(column), set(self.cells(ids)) if ids else ())
 

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from counterspeech.errors import UserError
-from counterspeech.sources.choices import Choices
+from counterspeech.sources.choices import Choices, named_columns
 from counterspeech.sources.limits import MAX_BYTES, MAX_ROWS
 from counterspeech.sources.summary import in_page_words
 from counterspeech.sources.tables import Table, read_table
@@ -22,6 +22,8 @@ LIMITS = (
     "CSV, TSV, xlsx, JSON, JSON Lines, zst or Parquet, "
     f"up to {MAX_BYTES // 10**6} MB and {MAX_ROWS:,} rows"
 )
+UNSET = ("", "", False, "")
+"""The boxes Encoding, Header row, Verbatim and More columns, as they start."""
 ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "gb18030", "big5", "shift_jis")
 
 
@@ -48,6 +50,7 @@ class TableUpload:
                 encodings, value="", label="Encoding", min_width=120, allow_custom_value=True
             )
             header_row = gr.Textbox(label="Header row", placeholder="Automatic", min_width=120)
+            more = gr.Textbox(label="More columns", placeholder="field=column; …", min_width=120)
             verbatim = gr.Checkbox(
                 label="Verbatim", info="Keep markup and removed posts", min_width=120
             )
@@ -58,22 +61,26 @@ class TableUpload:
             ]
         preview = gr.HTML(elem_classes="cs", apply_default_css=False)
         layout = [encoding, header_row, verbatim]
-        self.inputs = [self.file, *layout, *columns]
+        self.inputs = [self.file, *layout, more, *columns]
 
         # What was chosen for one file says nothing about the next.
         @guard.on(
-            [self.file.change], role, [self.file], [*layout, preview, *columns], clears=preview
+            [self.file.change],
+            role,
+            [self.file],
+            [*layout, more, preview, *columns],
+            clears=preview,
         )
         def preview_table(person: Person, path: str | None) -> list[Any]:
-            return ["", "", False, *self._preview([path, "", "", False])]
+            return [*UNSET, *self._preview([path, *UNSET])]
 
         relaid = [control.change for control in layout]
 
-        @guard.on(relaid, role, self.inputs[:4], [preview, *columns], trigger_mode="always_last")
+        @guard.on(relaid, role, self.inputs[:5], [preview, *columns], trigger_mode="always_last")
         def preview_layout(person: Person, *values: Any) -> list[Any]:
             return self._preview(values)
 
-        picked = [column.input for column in columns]
+        picked = [more.change, *(column.input for column in columns)]
 
         @guard.on(picked, role, self.inputs, [preview], trigger_mode="always_last")
         def preview_columns(person: Person, *values: Any) -> str:
@@ -84,12 +91,13 @@ class TableUpload:
 
     def chosen(self, values: Sequence[Any]) -> tuple[Path, Choices]:
         """The file and the choices, from the values of `inputs`."""
-        path, encoding, header_row, verbatim, *columns = values
+        path, encoding, header_row, verbatim, more, *columns = values
         row = str(header_row or "").strip()
         if row and not (row.isdecimal() and len(row) < 10 and int(row)):
             raise UserError("The header row must be a number, from 1.")
         pairs = zip(self._fields, columns, strict=False)
         named = {field: column for field, column in pairs if column is not None}
+        named |= named_columns(entry for entry in (more or "").split(";") if entry.strip())
         choices = Choices(named, encoding or None, int(row) if row else None, bool(verbatim))
         return uploaded(path), choices
 

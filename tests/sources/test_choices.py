@@ -10,6 +10,7 @@ from admin.data.corpora import corpus_path, read_corpus
 from admin.evaluation.metrics import read_replies
 from counterspeech.errors import UserError
 from counterspeech.settings import Settings
+from counterspeech.sources.cells import category, identifier
 from counterspeech.sources.choices import Choices
 from tests.sources.cases import EXPORTS, RUIN, queued
 
@@ -133,3 +134,15 @@ def test_which_columns_are_criteria_can_be_overruled(cli, saved):
 @pytest.mark.parametrize("rows", ["item,who,tone\n1,a,2\n1,b,2\n", "item,suitability,x\n1,y,n\n"])
 def test_a_table_without_annotators_is_not_taken_for_a_wide_one(cli, saved, rows):
     assert "no 'annotator' column" in cli("agreement", saved(rows), fails=True)
+
+
+def test_a_number_means_the_same_however_it_is_written():
+    assert {identifier(cell) for cell in ("100", " 100.0", "100.00", "1E+02", "1.0e+2")} == {"100"}
+    assert {category(cell) for cell in ("10", "10.0", "10,0", "１０", "1.0E+01")} == {"10"}
+    kept = ["007", "1.10", "1e5", "1.29403E+18"]
+    assert [identifier(cell) for cell in kept] == kept
+
+
+def test_a_parent_in_our_own_export_is_text_even_if_it_looks_like_an_id(saved):
+    path = saved("source_id,comment,parent,added_at\n1,a,,\n2,b,1,\n")
+    assert checked_rows(path, ["comment"], Choices())[1]["parent"] == "1"

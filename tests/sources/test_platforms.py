@@ -219,6 +219,7 @@ def test_a_dump_that_is_cut_off_is_refused(tmp_path):
         ({"comments_v2": [{"data": [{"comment": {"timestamp": 1, "comment": "CafÃ©"}}]}]}, "Café"),
         ({"messages": [{"sender_name": "bo", "timestamp_ms": 1, "content": "CafÃ©"}]}, "Café"),
         ([{"timestamp": 1, "comment": "Café", "author": "bo"}], "Café"),
+        ([{"timestamp": 1, "comment": "CafÃ©", "title": "Bo replied."}], "Café"),
         ([{"body": "<b> &amp; CafÃ©"}], "<b> &amp; CafÃ©"),
         ({"comment": "Ours", "raw": status("1", "Theirs"), "tags": [{"text": "a"}]}, "Ours"),
     ],

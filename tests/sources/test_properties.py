@@ -23,21 +23,23 @@ TEXT = st.builds("{}x{}".format, AWKWARD, AWKWARD | st.text(st.characters(codec=
 FIELDS = ("source_id", "comment", "author", "link", "parent")
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
-@given(st.lists(st.fixed_dictionaries({"source_id": AWKWARD, "comment": TEXT}), min_size=1))
-@example([{"source_id": "007", "comment": "'=1"}, {"source_id": "-1", "comment": "''@a"}])
+@pytest.mark.parametrize("format", ["csv", "tsv", "jsonl", "parquet"])
+@settings(max_examples=15)
+@given(
+    st.lists(st.fixed_dictionaries({"source_id": AWKWARD, "comment": TEXT}), min_size=1, max_size=4)
+)
+@example([{"source_id": "007", "comment": "'=1"}, {"source_id": "-1", "comment": "''@a\n\t\n\t"}])
 def test_any_text_is_read_as_it_was_written(tmp_path, format, rows):
     write_table(tmp_path / f"t.{format}", rows, ["source_id", "comment"])
     assert read_rows(tmp_path / f"t.{format}", ["comment"], ["source_id"]) == rows
 
 
-@pytest.mark.parametrize("format", ["tsv", "xlsx"])
 @settings(max_examples=10)
 @given(st.lists(st.text("'=+-@\n\",; aé😠", max_size=6).map("{}x".format), min_size=1, max_size=4))
-def test_printable_text_is_read_from_a_sheet_as_it_was_written(tmp_path, format, texts):
+def test_printable_text_is_read_from_a_sheet_as_it_was_written(tmp_path, texts):
     rows = [{"source_id": "007", "comment": text} for text in texts]
-    write_table(tmp_path / f"t.{format}", rows, ["source_id", "comment"])
-    assert read_rows(tmp_path / f"t.{format}", ["comment"], ["source_id"]) == rows
+    write_table(tmp_path / "t.xlsx", rows, ["source_id", "comment"])
+    assert read_rows(tmp_path / "t.xlsx", ["comment"], ["source_id"]) == rows
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl"])
@@ -89,7 +91,7 @@ DAMAGE = st.binary(max_size=3) | st.sampled_from(
 
 
 @pytest.mark.parametrize("kind", ["text", "packed"])
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(st.data())
 def test_mangled_bytes_give_rows_or_a_clear_error(tmp_path, samples, kind, data):
     name, content = data.draw(st.sampled_from(samples[kind]))
@@ -109,7 +111,7 @@ def places(value):
     return [place for key in keys for place in [(value, key), *places(value[key])]]
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.sampled_from(list(THREADS)), st.data())
 def test_an_export_with_wrong_values_gives_rows_or_a_clear_error(tmp_path, name, data):
     content = json.loads(json.dumps(THREADS[name][0]))

@@ -96,6 +96,8 @@ def check_ratings(page):
         expect(page.locator("#agreement")).to_contain_text(figure)
     names = page.locator(".js-plotly-plot .ytick").filter(visible=True)
     expect(names).to_have_text(["piet", "sitebué", "wren"])
+    box(page, "More columns").fill("quality=")
+    expect(page.locator("#agreement tr")).to_have_text([re.compile("AC1"), re.compile("Suitab")])
 
 
 def check_corpora(page, settings):

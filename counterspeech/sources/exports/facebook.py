@@ -1,8 +1,12 @@
 """Facebook's comments from the Graph API, and comments and messages from an account's download."""
 
+import re
+
 from counterspeech.sources.exports.format import Exported, Format, Record, text_at
 
 COMMENT_KEYS = frozenset({"timestamp", "comment", "author", "group"})
+
+_ESCAPED_BYTES = re.compile(r"[\xc2-\xf4][\x80-\xbf]")
 
 
 def _mended(text: str) -> str:
@@ -47,8 +51,10 @@ def _is_from_graph(record: Record) -> bool:
 
 
 def _is_comment(record: Record) -> bool:
-    has_time = text_at(record, "timestamp").isdigit()
-    return has_time and "comment" in record and record.keys() <= COMMENT_KEYS
+    """Any table may have a time and a comment, so it takes no other key, or Facebook's escapes."""
+    if "comment" not in record or not text_at(record, "timestamp").isdigit():
+        return False
+    return record.keys() <= COMMENT_KEYS or bool(_ESCAPED_BYTES.search(text_at(record, "comment")))
 
 
 def _is_message(record: Record) -> bool:

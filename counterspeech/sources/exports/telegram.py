@@ -18,7 +18,7 @@ def _text(record: Record) -> str:
 
 
 def _post(record: Record, chat: Record) -> Exported | None:
-    if record.get("type") != "message":
+    if record.get("type") == "service":
         return None
     own, chat_id = text_at(record, "id"), text_at(chat, "id")
     # Only messages in supergroups and channels have addresses. They open for members.
