@@ -2,7 +2,7 @@
 
 python -m benchmarks.tables [--rows 10000]
 
-Each command runs in a fork of this process, so its time leaves out Python's imports. Its peak
+Each command runs in a fork of this process, so its CPU time leaves out Python's imports. Its peak
 memory includes them.
 """
 
@@ -11,7 +11,6 @@ import json
 import os
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -43,9 +42,8 @@ def make_files(folder, rows):
 
 
 def in_fork(function):
-    """Its seconds, its peak memory in MB, and its exit code."""
+    """Its seconds of CPU time, its peak memory in MB, and its exit code."""
     sys.stdout.flush()
-    start = time.perf_counter()
     if not (child := os.fork()):
         code = 2
         try:
@@ -58,7 +56,7 @@ def in_fork(function):
     _, status, usage = os.wait4(child, 0)
     code = os.waitstatus_to_exitcode(status)
     assert code in (0, 1), "The command crashed."
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, code
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, code
 
 
 def measure(folder, home, command):
