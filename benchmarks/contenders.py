@@ -56,7 +56,7 @@ def q4_0(folder):
 
     target = Path(constants.HF_HOME) / "counterspeech" / f"q4_0-{digest(str(folder))}.gguf"
     if not target.is_file():
-        from tests.gguf_files import write_model
+        from benchmarks.harness.gguf_files import write_model
 
         options = llama_cpp.llama_model_quantize_default_params()
         options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_0

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from benchmarks.harness import gguf_files
 from counterspeech.drafting.options import Options
 from counterspeech.drafting.prompts import adapter_chat
 from counterspeech.drafting.suggest import Suggester
@@ -18,7 +19,6 @@ from counterspeech.models.library import Library
 from counterspeech.models.plain import TransformersGenerator
 from counterspeech.models.server import ServerGenerator
 from counterspeech.settings import Settings
-from tests import gguf_files
 from tests.browser import answers, free_port
 from tests.helpers import COMMENT, wait_until
 from tests.tiny import random_adapter

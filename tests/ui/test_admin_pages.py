@@ -82,7 +82,7 @@ def test_an_uploaded_table_and_the_teams_replies_become_corpora(
         choose(page, "Comment", "Post")
         page.get_by_label("Corpus name", exact=True).fill("coded")
         page.get_by_role("button", name="Keep the table").click()
-        expect(page.get_by_text("say what the codes 0, 1 and 2 mean")).to_be_visible()
+        expect(page.get_by_text("which of those the codes 0, 1 and 2 mean")).to_be_visible()
         page.get_by_label("If outcomes are coded").fill("high, medium, low")
         page.get_by_role("button", name="Keep the table").click()
         expect(page.get_by_text("Kept 3 rows as 'coded'.")).to_be_visible()
