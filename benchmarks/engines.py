@@ -17,7 +17,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.contenders import CONTENDERS, convert
-from counterspeech.drafting.prompts import adapter_chat
+from counterspeech.drafting.prompts import Brief, adapter_chat
 from counterspeech.drafting.ranking import ranked
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.models.hub import model_folder
@@ -47,14 +47,14 @@ def load(name):
     engine, scorer = CONTENDERS[name](model_folder(settings.generator)), Scorer(Library(settings))
     scorer.score(["Hello."], ["Hello."])
     with suppress(WarmError):
-        engine.write(adapter_chat("Hello.", "facts"), 1, _warm)
+        engine.write(adapter_chat(Brief("Hello."), "facts"), 1, _warm)
     _loaded.update(engine=engine, scorer=scorer)
     return time.perf_counter() - start
 
 
 def timed(comment, k):
     start, tokens = time.perf_counter(), []
-    chat = adapter_chat(comment, "facts")
+    chat = adapter_chat(Brief(comment), "facts")
     replies = _loaded["engine"].write(chat, k, lambda: tokens.append(time.perf_counter()))
     drafted = time.perf_counter()
     best = ranked(_loaded["scorer"].score([comment] * k, replies), Outcome.CIVILITY)[0]

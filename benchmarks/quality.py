@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 
 from admin.data.corpora import read_corpus, references_by_comment
 from admin.studies.bootstrap import Bootstrap, estimate
-from counterspeech.drafting.prompts import STYLES, default_chat
+from counterspeech.drafting.prompts import STYLES, Brief, default_chat
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.drafting.tidying import tidy
 from counterspeech.models.attention import KVCache, tree_inputs
@@ -72,7 +72,9 @@ def measure(read, tokenizer, pairs):
     rows, styles = [], list(STYLES)
     for start in range(0, len(pairs), BATCH):
         comments, replies = zip(*pairs[start : start + BATCH], strict=True)
-        chats = [default_chat(c, "civility", styles[at % 5]) for at, c in enumerate(comments)]
+        chats = [
+            default_chat(Brief(c), "civility", styles[at % 5]) for at, c in enumerate(comments)
+        ]
         prompts, references = (
             list(map(tokenizer.prompt, chats)),
             list(map(tokenizer.reply, replies)),

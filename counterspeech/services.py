@@ -1,6 +1,7 @@
 """The long-lived parts that handlers and commands share."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from counterspeech.drafting.scoring import Scorer
@@ -9,7 +10,9 @@ from counterspeech.drafting.writer import Writer
 from counterspeech.models.generator import Generator
 from counterspeech.models.library import Library
 from counterspeech.moderation.drafter import Drafter
+from counterspeech.moderation.triage import Triage
 from counterspeech.reading.detector import Detector
+from counterspeech.reading.second_reading import SecondReader
 from counterspeech.settings import Settings
 from counterspeech.store.database import Database
 
@@ -19,15 +22,20 @@ class Services:
     settings: Settings
     db: Database
     suggester: Suggester
-    detector: Detector
+    triage: Triage
     drafter: Drafter
 
     @classmethod
     def open(cls, settings: Settings, generator: Generator | None = None) -> Self:
         """Opens the database. Loads no model and starts no thread."""
         db, suggester = Database(settings.home), Suggester.open(settings, generator)
-        detector = Detector(suggester.scorer.library)
-        return cls(settings, db, suggester, detector, Drafter(db, suggester, detector))
+        ask = partial(suggester.writer.next_token_logits, background=True)
+        triage = Triage(db, suggester.detector, SecondReader(suggester.detector, ask))
+        return cls(settings, db, suggester, triage, Drafter(db, suggester, triage))
+
+    @property
+    def detector(self) -> Detector:
+        return self.suggester.detector
 
     @property
     def writer(self) -> Writer:

@@ -44,3 +44,10 @@ def distinct(texts: list[str], n: int) -> float | None:
     """Distinct n-grams over all n-grams."""
     grams = [tuple(w[at : at + n]) for w in map(words, texts) for at in range(len(w) - n + 1)]
     return len(set(grams)) / len(grams) if grams else None
+
+
+def as_text(text: str, limit: int) -> str:
+    """A user's text for a prompt: at most `limit` bytes, with no chat control token left whole."""
+    if len(text.encode()) > limit:
+        text = text.encode()[:limit].decode(errors="ignore") + "…"
+    return re.sub(r"<(?=[|｜<]|/?[\w-]+>)|\[(?=/?[A-Z_]+\])", r"\g<0> ", text)

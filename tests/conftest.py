@@ -35,6 +35,13 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(autouse=True)
+def every_comment_needs_a_person(request, monkeypatch):
+    """Most tests use comments too mild for the queue to show, unless marked `threshold`."""
+    if not request.node.get_closest_marker("threshold"):
+        monkeypatch.setattr("counterspeech.moderation.triage.threshold", lambda db, detector: 0)
+
+
 @pytest.fixture(scope="session")
 def loaded_classifiers():
     return {}

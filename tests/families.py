@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.helpers import GOOD_REPLIES, pairs
+from tests.helpers import pairs
+from tests.tiny import VOCABULARY
 
 CONTROLS = ["<pad>", "<s>", "</s>", "<turn>", "<end_of_turn>"]
 TURNS = "{% for m in messages %}<turn>{{ m.role }}\n{{ m.content }}<end_of_turn>\n{% endfor %}"
@@ -47,7 +48,7 @@ def write_tokenizer(folder, template):
     from transformers import PreTrainedTokenizerFast
 
     pieces = ByteLevelBPETokenizer()
-    texts = [*GOOD_REPLIES, "Yes", "No", *(f"{r['comment']}\n{r['reply']}" for r in pairs(3))]
+    texts = [*VOCABULARY, "Yes", "No", *(f"{r['comment']}\n{r['reply']}" for r in pairs(3))]
     pieces.train_from_iterator(texts, min_frequency=1, special_tokens=CONTROLS, show_progress=False)
     pieces.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 1)])
     tokenizer = PreTrainedTokenizerFast(

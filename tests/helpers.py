@@ -12,6 +12,11 @@ from benchmarks.harness.scripted import wait_until as wait_until
 from counterspeech.sources.tables import write_table
 
 CASES = Path(__file__).parent / "cases"
+BACKLOG = """The bus leaves at nine tomorrow.
+These refugees are all lazy liars.
+Frauen sind zu dumm für Politik.
+Domani mattina andiamo tutti insieme al mercato.
+I know where you live and I am coming to hurt you."""
 
 
 def generator_of(services):

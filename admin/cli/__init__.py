@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from admin.cli import data, evaluation, moderation, people, studies, training
+from admin.cli import data, detect, evaluation, moderation, people, studies, training
 from counterspeech.errors import UserError, explained
 
 app = typer.Typer(
@@ -14,8 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (moderation.commands, data.commands, studies.commands, evaluation.commands):
-    app.add_typer(commands)
+for module in (moderation, detect, data, studies, evaluation):
+    app.add_typer(module.commands)
 for name, group in (
     ("train", training.train),
     ("jobs", training.jobs),

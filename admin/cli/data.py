@@ -103,6 +103,17 @@ def import_table(
 
 
 @data.command()
+def written(
+    folder: Annotated[Path, typer.Argument(help="The folder of public corpora.")],
+    name: Annotated[str, Option()],
+) -> None:
+    """Keep as a corpus the project's model-written replies, joined with their comments."""
+    from admin.data.written import reply_corpus
+
+    shell.say(corpora.save_corpus(load_settings(), name, reply_corpus(folder)))
+
+
+@data.command()
 def team(
     name: Annotated[str, Option()],
     observed: Annotated[

@@ -18,6 +18,8 @@ from counterspeech.sources.choices import Choices
 SHOWN = (
     "valid",
     "flagged",
+    "fit",
+    "matching",
     "civility",
     "reentry",
     "judge_civility",

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from admin.cli import shell
 from admin.progress import report_reading
 from counterspeech.candidates import Candidate
-from counterspeech.drafting.options import Method, Options
+from counterspeech.drafting.options import Method, Options, Rank
 from counterspeech.drafting.prompts import STYLES, Length
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.drafting.screening import REASONS
@@ -18,6 +18,7 @@ from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import UserError
 from counterspeech.models.library import Library
 from counterspeech.outcomes import Outcome
+from counterspeech.reading.language import SUPPORTED
 from counterspeech.settings import load_settings
 from counterspeech.sources.choices import AUTOMATIC, Choices
 from counterspeech.sources.posts import LINKING, parent_texts
@@ -33,7 +34,7 @@ def _described(candidate: Candidate) -> str:
     incivility, reentry = map(candidate.chances, Outcome)
     lines = [
         candidate.reply,
-        f"   civil thread {incivility['low']:.0%}, "
+        f"   fit {candidate.fit:.0%}; civil thread {incivility['low']:.0%}, "
         f"uncivil {incivility['high']:.0%}; "
         f"author back without hate {reentry['non_hateful']:.0%}, "
         f"with hate {reentry['hateful']:.0%}",
@@ -96,6 +97,10 @@ def suggest(
     ] = False,
     style: Annotated[str | None, Option(help=f"One of: {', '.join(STYLES)}.")] = None,
     length: Length = "short",
+    language: Annotated[
+        str | None, Option(help=f"One of: {', '.join(SUPPORTED)}. Default: the comment's.")
+    ] = None,
+    rank: Annotated[Rank, Option(help="Merit is fit times the outcome's reward.")] = Rank.MERIT,
     choices: Choices = AUTOMATIC,
     as_json: shell.Json = False,
 ) -> None:
@@ -111,6 +116,8 @@ def suggest(
         baseline=baseline,
         style=style,
         length=length,
+        language=language,
+        rank=rank,
     )
     rows = checked_rows(file, ["comment"], choices) if file else [{"comment": checked(text or "")}]
     suggester = Suggester.open(load_settings())

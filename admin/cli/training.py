@@ -4,14 +4,20 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from admin.cli import shell
 from admin.progress import PrintedProgress
 from admin.task import Task
-from admin.training.configs import ClassifierConfig, LabelConfig, LoraConfig, RlConfig
+from admin.training.configs import (
+    ClassifierConfig,
+    LabelConfig,
+    LoraConfig,
+    RlConfig,
+    lesson_config,
+)
 from counterspeech.models.library import SLOTS, Library
 from counterspeech.settings import load_settings
 from counterspeech.store.states import JobState
@@ -75,6 +81,18 @@ def command_for(kind: type[Task]) -> Callable[..., None]:
 
 for _kind in (LabelConfig, ClassifierConfig, LoraConfig, RlConfig):
     train.command(_kind.kind)(command_for(_kind))
+
+
+@train.command()
+def team(slot: Literal["fit", "detector"], name: Annotated[str, typer.Option()]) -> None:
+    """Adapt the fit model to the team's judgments, or the detector to its decisions."""
+    from admin.data.corpora import list_corpora, save_corpus
+    from admin.data.team_lessons import lessons
+
+    services = shell.services()
+    if name not in list_corpora(services.settings):  # It is there if the run is being resumed.
+        save_corpus(services.settings, name, lessons(services.db, slot))
+    run_here(lesson_config(slot, name))
 
 
 @jobs.command("list")

@@ -23,6 +23,11 @@ OPTIONAL = (
     "thread_id",
     "reply_hostile",
     "style",
+    "length",
+    "language",
+    "target",
+    "parent",
+    "rules",
 )
 
 

@@ -50,10 +50,11 @@ COMMENT_COLUMNS = (
     *("source_id", "comment", "link", "author", "parent", "severity", "added_at", "state"),
     *("decided_by", "decided_at", "seconds", "reply", "reply_origin", "before_edit"),
     *("observed_incivility", "observed_reentry", *SCORED),
+    *("fit", "language", "kind", "target", "reading", "reason"),
 )
 JUDGMENT_COLUMNS = (
     *("item", "annotator", "answered_at", "source_id", "comment", "reply", *CRITERIA),
-    *("reply_origin", "flags", *SCORED, "prompt"),
+    *("reply_origin", "flags", *SCORED, "prompt", "fit"),
 )
 BLIND_CODEBOOK = {
     "item": "The item's random name. It says nothing of the arm.",
@@ -98,6 +99,7 @@ def _reply_cells(reply: Reply) -> Cells:
     return {
         "reply": reply.text,
         "reply_origin": reply.origin,
+        "fit": reply.candidate.fit and round(reply.candidate.fit, 4),
         **{f"{head}_{level}": round(scores[head][level], 4) for head, level in CHANCES},
         **{name: provenance.get(name) for name in PROVENANCE},
     }
@@ -122,6 +124,7 @@ def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
             "decided_by": decision.person,
             "decided_at": _time(decision.decided_at),
             "seconds": decision.seconds,
+            "reason": decision.reason,
             "before_edit": decision.before_edit,
             **{f"observed_{o.column}": level for o, level in decision.observed.items()},
             **(_reply_cells(decision.reply) if decision.reply else {}),

@@ -174,7 +174,7 @@ def _hostility(
     found: list[float] = json.loads(saved.read_text()) if saved and saved.is_file() else []
     while len(found) < len(unknown):
         part = unknown[len(found) : len(found) + POSTS_PER_CHECKPOINT]
-        found += [reading.severity for reading in detector.read(part)]
+        found += detector.severities(part)
         if saved:
             with replacing(saved) as draft:
                 draft.write_text(json.dumps(found))

@@ -47,7 +47,7 @@ def _flags(first: str, second: str) -> int:
         (match.size > 0.8 * shorter)
         + (len(first[match.a : match.a + match.size].split()) > 0.8 * fewer)
         + (Levenshtein.distance(first, second) < 0.6 * longer)
-        + (len(set(first.split()) & set(second.split())) > 0.8 * fewer)
+        + (sum(word in second.split() for word in first.split()) > 0.8 * fewer)
     )
 
 
@@ -74,21 +74,21 @@ def _batches(model: str, texts: Sequence[str]) -> Iterator[tuple[list[int], Tens
 
 @torch.inference_mode()
 def _perplexities(texts: Sequence[str]) -> np.ndarray:
-    """With nothing masked."""
+    """With nothing masked, and with [CLS] and [SEP] counted, as in their release."""
     model = AutoModelForMaskedLM.from_pretrained(model_folder(LANGUAGE_MODEL)).to(best_device())
     found = np.zeros(len(texts))
     for places, tokens in _batches(LANGUAGE_MODEL, texts):
-        losses = -model(tokens).logits.log_softmax(-1).gather(-1, tokens[..., None])[:, 1:-1, 0]
-        found[places] = losses.mean(dim=1).nan_to_num(20).exp().tolist()
+        losses = -model(tokens).logits.log_softmax(-1).gather(-1, tokens[..., None])[:, :, 0]
+        found[places] = losses.mean(dim=1).exp().tolist()
     return found
 
 
 @torch.inference_mode()
-def _embeddings(texts: Sequence[str]) -> dict[int, Tensor]:
+def embeddings(texts: Sequence[str]) -> Tensor:
     model = AutoModel.from_pretrained(model_folder(EMBEDDING_MODEL)).to(best_device())
-    found: dict[int, Tensor] = {}
+    found = torch.zeros(len(texts), model.config.hidden_size)
     for places, tokens in _batches(EMBEDDING_MODEL, texts):
-        found.update(zip(places, model(tokens).last_hidden_state.mean(dim=1).cpu(), strict=True))
+        found[places] = model(tokens).last_hidden_state.mean(dim=1).cpu()
     return found
 
 
@@ -98,7 +98,7 @@ def gruen(replies: Sequence[str], grammar: Classifier) -> dict[str, list[float]]
     place = {
         text: at for at, text in enumerate(dict.fromkeys(text for parts in split for text in parts))
     }
-    perplexities, embeddings = _perplexities(list(place)), _embeddings(list(place))
+    perplexities, vectors = _perplexities(list(place)), embeddings(list(place))
     chances = grammar.predict(list(place))["grammar"]
     # Of two logits that are equal and opposite, each is half the log-odds.
     logits = np.log(chances[:, 1] / chances[:, 0]) / 2
@@ -106,9 +106,7 @@ def gruen(replies: Sequence[str], grammar: Classifier) -> dict[str, list[float]]
     for parts in split:
         ats = [place[text] for text in parts]
         fluent = grammaticality(perplexities[ats].mean(), logits[ats].mean()) if ats else 0.0
-        related = (
-            torch.cosine_similarity(embeddings[a], embeddings[b], dim=0) for a, b in pairwise(ats)
-        )
+        related = (torch.cosine_similarity(vectors[a], vectors[b], dim=0) for a, b in pairwise(ats))
         scores = (
             fluent,
             redundancy(parts),

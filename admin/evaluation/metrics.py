@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from admin.evaluation import gruen, similarity
+from admin.evaluation.matching import matching
 from admin.progress import Progress, report_reading
 from admin.studies.bootstrap import Bootstrap, estimate
 from counterspeech.drafting.scoring import Scorer
@@ -30,6 +31,8 @@ COMPARED = (
     "judge_reentry",
     "judge_civility_reward",
     "judge_reentry_reward",
+    "fit",
+    "matching",
     "gruen",
 )
 COLLAPSED_BELOW = 0.3
@@ -82,6 +85,7 @@ def _outcomes(scorer: Scorer, valid: pd.DataFrame, slot: str, prefix: str) -> di
         scorer.base_rates(slot),
     )
     columns: dict[str, list[Any]] = {"flagged": [bool(one.flags) for one in scored]}
+    columns["fit"] = [one.fit for one in scored]
     for outcome in Outcome:
         labels = [decide(one.chances(outcome), rates[outcome]) for one in scored]
         columns[prefix + outcome] = [label == outcome.best for label in labels]
@@ -101,7 +105,8 @@ def _per_reply(
     compared = valid[valid.references.map(len).astype(int) > 0]
     progress("Predicting outcomes", 0, 3)
     columns = _outcomes(scorer, valid, "outcomes", "") | {
-        "words": [len(text.split()) for text in valid.text]
+        "words": [len(text.split()) for text in valid.text],
+        "matching": matching(list(valid.comment), list(valid.text)),
     }
     if scorer.library.names("judge"):
         columns |= _outcomes(scorer, valid, "judge", "judge_")
@@ -203,7 +208,9 @@ def evaluate(
     ]
     correlations = values[related].corr("spearman").round(3).astype(object)
     slots = [
-        slot for slot in ("outcomes", "judge", "screen", "grammar") if scorer.library.names(slot)
+        slot
+        for slot in ("outcomes", "judge", "fit", "screen", "grammar")
+        if scorer.library.names(slot)
     ]
     return {
         "methods": methods,

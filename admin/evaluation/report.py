@@ -57,7 +57,7 @@ def human_results(services: Services, results: dict[str, Any]) -> list[dict[str,
     """The arms of unblinded studies that used the same method and models as a row of this run."""
 
     def identity(arm: dict[str, Any]) -> dict[str, Any]:
-        return arm | {"name": None}
+        return {"rank": "outcome"} | arm | {"name": None}  # The first release had no other rank.
 
     found = []
     for study in studies.list_studies(services.db):

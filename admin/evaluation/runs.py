@@ -42,7 +42,7 @@ def _best(scorer: Scorer, arm: Arm, comment: str, texts: list[str], scores: Scor
         scores |= {(comment, one.reply): one for one in scorer.score([comment] * len(new), new)}
     scored = [scores[comment, text] for text in texts]
     if not arm.paper:
-        return ranked(scored, arm.outcome)[0].reply
+        return ranked(scored, arm.outcome, rank=arm.rank)[0].reply
     rates = scorer.base_rates()[arm.outcome]
     return ranked_as_in_paper(scored, arm.outcome, rates, int(fraction(comment) * SEEDS))[0].reply
 

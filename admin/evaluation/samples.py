@@ -33,7 +33,7 @@ def samples(
     """Each comment with `count` drafts or more. Comments share a batch, because a step costs
     nearly as much for one unfinished draft as for five.
     """
-    writer = services.suggester.with_generator(arm.model).writer
+    suggester = services.suggester.with_generator(arm.model)
     folder, together = sample_folder(services, config, arm), max(2, MAX_DRAFTS // count)
     for start in range(0, len(comments), together):
         paths = {c: folder / f"{digest(c)}.json" for c in comments[start : start + together]}
@@ -41,7 +41,9 @@ def samples(
         if lacking := {c: count - len(own) for c, own in texts.items() if len(own) < count}:
             first = next(iter(lacking))
             seed = int(fraction(f"{config.seed} {len(texts[first])} {first}") * SEEDS)
-            drafted = writer.write_together(lacking, arm.options(seed), config.max_tokens)
+            options = arm.options(seed)
+            briefs = {suggester.brief(comment, options): n for comment, n in lacking.items()}
+            drafted = suggester.writer.write_together(briefs, options, config.max_tokens)
             for comment, new in drafted.items():
                 texts[comment] += new
                 with replacing(paths[comment]) as draft:

@@ -108,9 +108,14 @@ def _check_classifier(config: ClassifierConfig, services: Services) -> None:
     _check_name(config.slot, config.name, services)
     if config.check:
         read_corpus(corpus_path(services.settings, config.check))
+    public = Path(config.data).is_dir()
+    if (config.teach or config.second_reading) and not (public and config.slot == "detector"):
+        raise UserError("The generator teaches only a detector, on the folder of public corpora.")
     if config.slot in ("outcomes", "judge"):
         _check_outcomes(config, services)
-    elif not Path(config.data).is_dir():
+    elif config.slot in ("detector", "fit") and not public:
+        corpus_path(services.settings, config.data)
+    elif not public:
         raise UserError(
             f"A {config.slot} is trained on the folder of public corpora: see docs/models.md."
         )

@@ -7,10 +7,13 @@ from admin.data.markdown import markdown_table
 from counterspeech.models.manifest import Manifest
 
 PURPOSES = {
-    "detector": "Says whether a comment is hostile: identity hate or a personal attack.",
+    "detector": "Says whether a comment is identity hate, a personal attack or a threat, and "
+    "which group it is about.",
+    "fit": "Says whether a reply to a comment is suitable, relevant and effective, and which "
+    "faults it has.",
     "screen": "Says whether a reply is hostile, and whether it sides with the comment.",
     "outcomes": "Predicts the incivility of the conversation after a reply, and whether the "
-    "comment's author comes back. It ranks drafts and rewards RL.",
+    "comment's author comes back. It is checked in English only.",
     "judge": "Predicts the same outcomes as the serving classifier, from other threads and with "
     "another encoder. It is only for evaluation: it never selects or rewards.",
     "grammar": "Says whether a sentence is grammatical, for an approximation of GRUEN.",
@@ -20,10 +23,12 @@ PURPOSES = {
     "without hate.",
 }
 CURVE_POINTS = 12
+MAX_COLUMNS = 4
 
 
 def _head_section(name: str, figures: dict[str, Any]) -> list[str]:
     columns = [key for key in figures["model"] if key != "macro_f1"]
+    columns = columns if len(columns) <= MAX_COLUMNS else ["weighted"]
     rows = [
         [
             title,
@@ -57,7 +62,7 @@ def write_card(folder: Path, slot: str, manifest: Manifest) -> None:
     counts = ", ".join(f"{count:,} {part}" for part, count in training["examples"].items())
     parts = [
         f"# {slot}",
-        f"{PURPOSES[slot]} Base model: `{manifest.base_model}`. English only.",
+        f"{PURPOSES[slot]} Base model: `{manifest.base_model}`.",
         "## Data and terms",
         training["about"] or "Not stated by whoever trained it.",
         f"Examples: {counts}.",

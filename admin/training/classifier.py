@@ -1,10 +1,10 @@
-"""Train, calibrate and measure a classifier. The detector, screen and outcome models all use this.
+"""Train, calibrate and measure a classifier. The detector, fit and outcome models all use this.
 
 Dropout is off: one or two epochs of LoRA do not need it, and on a CPU it costs a third of the time.
 """
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,19 +18,20 @@ from admin.progress import Progress
 from admin.training.checkpoint import resume, save_checkpoint
 from admin.training.configs import ClassifierConfig
 from admin.training.contrast import Contrast
-from admin.training.examples import NO_LABEL, Example, Splits, encode, targets
+from admin.training.examples import NO_LABEL, Example, Splits, encode, soft_targets, targets
 from counterspeech.errors import UserError
 from counterspeech.models.classifier import WEIGHTS_FILE, Encoded, Network
 from counterspeech.models.hub import best_device
 from counterspeech.models.manifest import ClassifierManifest, Head, read_manifest
+from counterspeech.models.plain import best_dtype
 from counterspeech.outcomes import LEVELS
 
-CHECKPOINT_STEPS = 25
+CPU_CHECKPOINT_STEPS, GPU_CHECKPOINT_STEPS = 25, 500
 
 
 def train_classifier(
     splits: Splits,
-    heads: Mapping[str, Sequence[str]],
+    manifest: ClassifierManifest,
     config: ClassifierConfig,
     workspace: Path,
     progress: Progress,
@@ -39,20 +40,19 @@ def train_classifier(
 ) -> Network | None:
     """Return the calibrated network, or None in every process but the first."""
     inherited = read_manifest(start_from, ClassifierManifest).heads if start_from else {}
-    # A corpus with one outcome leaves the other's head, and its calibration, as they started.
-    unlabelled = {name for name in inherited if not any(name in e.labels for e in splits.train)}
-    _check_labels(splits, {name: heads[name] for name in heads.keys() - unlabelled})
+    # A head that the corpus says too little about keeps the calibration that it started with.
+    lacking = {name: _missing_label(splits, name, head) for name, head in manifest.heads.items()}
+    kept = {name for name, missing in lacking.items() if missing and name in inherited}
+    if problems := [lacking[name] for name in lacking if lacking[name] and name not in kept]:
+        raise UserError(f"{problems[0]} Add more examples, or start from the active model.")
+    if kept == manifest.heads.keys():
+        raise UserError(f"There is nothing to learn from. {next(iter(lacking.values()))}")
     accelerator = Accelerator(cpu=best_device() == "cpu")
     torch.manual_seed(config.seed)
-    network = Network(
-        ClassifierManifest(
-            base_model=config.base_model,
-            lora_rank=config.lora_rank,
-            text_tokens=config.text_tokens,
-            context_tokens=config.context_tokens if any(e.context for e in splits.train) else 0,
-            heads={name: Head(labels=list(labels)) for name, labels in heads.items()},
-        )
-    )
+    network = Network(manifest)
+    if accelerator.device.type == "cpu":
+        # The fused attention kernel is slow backwards there: a step would take half as long again.
+        network.encoder.set_attn_implementation("eager")  # type: ignore[operator]
     if start_from:
         _start_from(network, start_from)
     checkpoint = workspace / "checkpoint.safetensors"
@@ -67,21 +67,19 @@ def train_classifier(
     )
     for name, head in network.manifest.heads.items():
         truth = targets(splits.validation, name, head.labels)
-        if name in unlabelled:
+        if name in kept:
             network.manifest.heads[name] = inherited[name]
         else:
             calibrate(head, logits[name][truth != NO_LABEL], truth[truth != NO_LABEL])
     return network
 
 
-def _check_labels(splits: Splits, heads: Mapping[str, Sequence[str]]) -> None:
+def _missing_label(splits: Splits, name: str, head: Head) -> str | None:
     for part, examples in (("training", splits.train), ("validation", splits.validation)):
-        for name, labels in heads.items():
-            if missing := set(labels) - {example.labels.get(name) for example in examples}:
-                raise UserError(
-                    f"The {part} split has no example of {name} = {min(missing)}. Add more pairs; "
-                    "if the corpus lacks that outcome altogether, start from the active model."
-                )
+        present = set(targets(examples, name, head.labels).tolist())
+        if missing := [label for at, label in enumerate(head.labels) if at not in present]:
+            return f"The {part} split has no example of {name} = {missing[0]}."
+    return None
 
 
 def _start_from(network: Network, folder: Path) -> None:
@@ -119,32 +117,35 @@ def _fit(
 ) -> None:
     encoded = encode(network, examples)
     truth = {
-        name: torch.tensor(targets(examples, name, head.labels), device=accelerator.device)
+        name: torch.tensor(soft_targets(examples, name, head.labels), device=accelerator.device)
         for name, head in network.manifest.heads.items()
     }
     steps = _batches(encoded, config)
     model = accelerator.prepare(network.eval())
     trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trainable, lr=config.learning_rate, fused=True)
-    losses = []
+    losses, device = [], accelerator.device.type
+    checkpoint_steps = CPU_CHECKPOINT_STEPS if device == "cpu" else GPU_CHECKPOINT_STEPS
     for step in range(resume(checkpoint, optimizer), len(steps)):
         share = (step + 1) / len(steps)
         optimizer.param_groups[0]["lr"] = config.learning_rate * min(share / 0.06, 1.02 - share)
         batch = steps[step][accelerator.process_index :: accelerator.num_processes] or steps[step]
+        with torch.autocast(device, torch.bfloat16, enabled=best_dtype(device) == torch.bfloat16):
+            outputs = model([encoded[at] for at in batch])
         loss = sum(
-            torch.nn.functional.cross_entropy(logits, truth[name][batch], reduction="sum")
-            for name, logits in model([encoded[at] for at in batch]).items()
+            torch.nn.functional.cross_entropy(logits.float(), truth[name][batch], reduction="sum")
+            for name, logits in outputs.items()
         ) / torch.tensor(len(batch))
         accelerator.backward(loss)
         if contrast:
-            dice = random.Random(f"{step} {accelerator.process_index}")
-            accelerator.backward(contrast.loss(model, dice))
+            rng = random.Random(f"{step} {accelerator.process_index}")
+            accelerator.backward(contrast.loss(model, rng))
         torch.nn.utils.clip_grad_norm_(trainable, 1.0)
         optimizer.step()
         optimizer.zero_grad()
         losses.append(loss.item())
         if accelerator.is_main_process:
-            if (step + 1) % CHECKPOINT_STEPS == 0 or share == 1:
+            if (step + 1) % checkpoint_steps == 0 or share == 1:
                 save_checkpoint(checkpoint, optimizer, step + 1)
             progress("Training", step + 1, len(steps), loss=float(np.mean(losses[-25:])))
 

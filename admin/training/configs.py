@@ -45,18 +45,22 @@ class ClassifierConfig(TrainingConfig):
         "start_from": None,
     }
 
-    slot: Literal["outcomes", "judge", "detector", "screen", "grammar"] = "outcomes"
-    """What it is for. The last three take the folder of public corpora as their data."""
+    slot: Literal["outcomes", "judge", "detector", "fit", "screen", "grammar"] = "outcomes"
+    """What it is for. The last four take the folder of public corpora as their data; the
+    detector and the fit model also take the team's decisions or judgments.
+    """
     base_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A BERT- or RoBERTa-style encoder: a hub name or a folder."""
     start_from: str | None = None
-    """Continue from a model with the same encoder and rank: SLOT for its active one, or
-    SLOT/NAME.
-    """
+    """Continue from a model, in its shape: SLOT for its active one, or SLOT/NAME."""
     check: str | None = None
     """Labelled pairs from elsewhere, to measure on as well."""
     contrast: str | None = None
     """The folder of public corpora: also learn to score a civil reply over an insult as long."""
+    teach: int = Field(0, ge=0)
+    """For a detector on the public corpora: how many texts the generator labels as well."""
+    second_reading: int = Field(0, ge=0)
+    """For the same: on how many validation texts the second reading's weights are fitted."""
     balanced: bool = False
     """Leave out examples of the commonest label until it is no commoner than the next."""
     max_examples: int | None = Field(None, ge=1)
@@ -74,6 +78,20 @@ class ClassifierConfig(TrainingConfig):
     @property
     def model_slot(self) -> str:
         return self.slot
+
+
+def lesson_config(slot: Literal["fit", "detector"], name: str) -> ClassifierConfig:
+    """Continue the active model on the team's corpus: small, so in small steps."""
+    return ClassifierConfig(
+        name=name,
+        data=name,
+        slot=slot,
+        start_from=slot,
+        about="This team's own judgments and decisions, on top of the starting model's data.",
+        epochs=3,
+        learning_rate=5e-4,
+        batch_size=8,
+    )
 
 
 class AdapterConfig(TrainingConfig):
@@ -115,7 +133,7 @@ class LoraConfig(AdapterConfig):
 
 
 class RlConfig(AdapterConfig):
-    """Train the generator on the outcome classifier's reward."""
+    """Train the generator on the classifiers' reward."""
 
     kind = "rl"
     paper_values: ClassVar = {
@@ -123,6 +141,9 @@ class RlConfig(AdapterConfig):
         "reward": "paper",
         "steps": 100,
         "beta": 0.1,
+        "target_kl": 6.0,
+        "gae_lambda": 0.95,
+        "ppo_epochs": 4,
         "learning_rate": 1.41e-5,
         "batch_size": 32,
         "samples": 1,
@@ -137,11 +158,13 @@ class RlConfig(AdapterConfig):
     """A fine-tuned adapter's name, such as `bundled`, which also sets the rank and the layers.
     Without it, the base model.
     """
-    reward: Literal["expected", "paper"] = "expected"
-    """The expected 2/1/0 value less a penalty for flags, or the predicted label's 2/1/0."""
+    reward: Literal["merit", "expected", "paper"] = "merit"
+    """Merit or the expected 2/1/0 value, less a penalty for flags; or the label's 2/1/0."""
     flag_penalty: float = Field(0.2, ge=0)
     steps: int = Field(16, ge=1)
-    """More steps raise the reward, and make the replies more alike."""
+    """At most. More steps raise the reward, and make the replies more alike."""
+    validate_every: int = Field(0, ge=0)
+    """Measure PPO's reward on validation comments this often, and stop once it levels off."""
     batch_size: int = Field(16, ge=2)
     """Replies for each step, in each process."""
     samples: int = Field(4, ge=1)
@@ -149,6 +172,9 @@ class RlConfig(AdapterConfig):
     learning_rate: float = Field(2e-4, gt=0, lt=1)
     beta: float = Field(0.002, ge=0)
     """The weight of the KL distance to the starting model."""
+    target_kl: float | None = Field(None, gt=0)
+    """PPO adapts beta to hold the distance here. Without it, beta is fixed."""
+    gae_lambda: float = Field(0.98, ge=0, le=1)
     ppo_epochs: int = Field(2, ge=1)
     max_tokens: int = Field(56, ge=1)
     temperature: float = Field(0.7, gt=0)

@@ -6,16 +6,21 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from counterspeech.models.classifier import Encoded, Network
+from counterspeech.reading.inputs import as_trained
 
 NO_LABEL = -100
+YES_OR_NO = ("no", "yes")
+
+Labels = Mapping[str, str | float]
+"""For each head that is known: its label or, of two labels, the probability of the second."""
 
 
 @dataclass(frozen=True)
 class Example:
     text: str
-    labels: Mapping[str, str]
-    """The right label for each head that this example says something about."""
+    labels: Labels
     context: str = ""
+    source: str = ""
 
 
 @dataclass
@@ -24,12 +29,28 @@ class Splits:
     validation: list[Example] = field(default_factory=list)
     test: list[Example] = field(default_factory=list)
 
+    def __getitem__(self, part: str) -> list[Example]:
+        return {"train": self.train, "dev": self.validation, "test": self.test}[part]
+
+
+def soft_targets(examples: Sequence[Example], name: str, labels: Sequence[str]) -> np.ndarray:
+    """[example, label] probabilities. The row of an example without this label is all zero."""
+    found = np.zeros((len(examples), len(labels)), dtype=np.float32)
+    for row, example in zip(found, examples, strict=True):
+        label = example.labels.get(name)
+        if isinstance(label, str):
+            row[labels.index(label)] = 1
+        elif label is not None:
+            row[:] = 1 - label, label
+    return found
+
 
 def targets(examples: Sequence[Example], name: str, labels: Sequence[str]) -> np.ndarray:
-    return np.array(
-        [labels.index(e.labels[name]) if name in e.labels else NO_LABEL for e in examples]
-    )
+    """Each example's likeliest label, or `NO_LABEL`."""
+    chances = soft_targets(examples, name, labels)
+    return np.where(chances.any(axis=1), chances.argmax(axis=1), NO_LABEL)
 
 
 def encode(network: Network, examples: Sequence[Example]) -> list[Encoded]:
-    return network.encode([e.text for e in examples], [e.context for e in examples])
+    texts, contexts = [e.text for e in examples], [e.context for e in examples]
+    return network.encode(*as_trained(network.manifest, texts, contexts))

@@ -12,6 +12,7 @@ from admin.data.corpora import corpus_path, read_corpus
 from admin.data.splits import split_rows
 from admin.progress import Progress
 from admin.training import policy
+from admin.training.briefs import briefs
 from admin.training.configs import LoraConfig
 from admin.training.tree_trainer import TreeTrainer
 from counterspeech.drafting.prompts import STYLES
@@ -21,6 +22,7 @@ from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.hub import model_folder
 from counterspeech.models.library import Library
 from counterspeech.outcomes import Outcome, decide
+from counterspeech.reading.detector import Detector
 from counterspeech.settings import Settings
 from counterspeech.sources.tables import Row
 
@@ -35,13 +37,11 @@ SCORE_AT_ONCE = 64
 MAX_REPLY_TOKENS = 256
 
 
-def _style(row: Row, dice: random.Random) -> str:
+def _style(row: Row, rng: random.Random) -> str:
     style = CROWDCOUNTER_STYLES.get(row["style"], row["style"])
     if style in STYLES:
         return style
-    return (
-        "question" if "?" in row["reply"] else dice.choice([s for s in STYLES if s != "question"])
-    )
+    return "question" if "?" in row["reply"] else rng.choice([s for s in STYLES if s != "question"])
 
 
 def _wanted(
@@ -72,21 +72,19 @@ def _wanted(
 
 
 def run(config: LoraConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
-    dice = random.Random(config.seed)
+    rng, library = random.Random(config.seed), Library(settings)
     rows = read_corpus(corpus_path(settings, config.data))
     rows = rows if config.whole else split_rows(rows)[0]
-    dice.shuffle(rows)
-    rows = list(
-        islice(_wanted(rows, config, Scorer(Library(settings)), progress), config.max_examples)
-    )
+    rng.shuffle(rows)
+    rows = list(islice(_wanted(rows, config, Scorer(library), progress), config.max_examples))
     if not rows:
         raise UserError(
             "No pair is left to train on after the split, the outcome filter and the screens."
         )
     tokenizer = ChatTokenizer(model_folder(settings.generator))
     examples = []
-    for row in rows:
-        prompt = tokenizer.prompt(policy.training_chat(config, row["comment"], _style(row, dice)))
+    for row, brief in zip(rows, briefs(rows, Detector(library), rng), strict=True):
+        prompt = tokenizer.prompt(policy.training_chat(config, brief, _style(row, rng)))
         reply = tokenizer.reply(" ".join(row["reply"].split()))[:MAX_REPLY_TOKENS]
         examples.append(
             {"input_ids": prompt + reply, "completion_mask": [0] * len(prompt) + [1] * len(reply)}

@@ -13,6 +13,7 @@ from admin.training.examples import NO_LABEL, Example, targets
 from counterspeech.models.classifier import Classifier
 from counterspeech.models.library import Library
 from counterspeech.models.manifest import Head
+from counterspeech.reading.inputs import as_trained
 
 CALIBRATION_BINS = 10
 
@@ -42,7 +43,7 @@ def head_figures(
     happened = np.eye(len(head.labels))[truth]
     majority = np.full(len(truth), np.argmax(head.priors))
     # For an outcome the score is its expected reward; for two labels, the second one's chance.
-    score = chances @ [2, 1, 0] if len(head.labels) == 3 else chances[:, 1]
+    score = chances @ [2, 1, 0] if len(head.labels) == 3 else chances[:, -1]
     varied = len(set(words)) > 1 and len(set(score)) > 1
     return {
         "examples": len(truth),
@@ -73,7 +74,8 @@ def auc_intervals(
 
 
 def measure(classifier: Classifier, examples: Sequence[Example]) -> dict[str, Any]:
-    predicted = classifier.predict([e.text for e in examples], [e.context for e in examples])
+    texts, contexts = [e.text for e in examples], [e.context for e in examples]
+    predicted = classifier.predict(*as_trained(classifier.manifest, texts, contexts))
     words = np.array([len(example.text.split()) for example in examples])
     figures = {}
     for name, head in classifier.manifest.heads.items():

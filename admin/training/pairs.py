@@ -8,6 +8,8 @@ from counterspeech.outcomes import LEVELS
 from counterspeech.sources.tables import Row
 from counterspeech.threads import Formula, incivility_level
 
+HELPING_HEAD = {"hostility": ("civil", "hostile")}
+
 
 def as_examples(rows: Sequence[Row], cuts: tuple[float, float] | None) -> list[Example]:
     examples = []

@@ -94,10 +94,10 @@ def _projections(model: Any) -> list[str]:
     return sorted({name.rpartition(".")[2] for name in linear})
 
 
-def training_chat(config: AdapterConfig, comment: str, style: str) -> prompts.Chat:
+def training_chat(config: AdapterConfig, brief: prompts.Brief, style: str) -> prompts.Chat:
     if config.paper_prompt:
-        return prompts.paper_chat(comment, "baseline")
-    return prompts.adapter_chat(comment, style)
+        return prompts.paper_chat(brief.comment, "baseline")
+    return prompts.adapter_chat(brief, style)
 
 
 def save_adapter(
@@ -114,6 +114,7 @@ def save_adapter(
         base_model=settings.generator,
         outcome=getattr(config, "outcome", None),
         paper_prompt=config.paper_prompt,
+        briefed=True,
         comment_digests=sorted({*map(digest, comments), *inherited_digests}),
         training={
             "command": config.command(),

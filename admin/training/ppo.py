@@ -12,6 +12,7 @@ Logged beside `rewards.batch_figures`:
 - kl: the mean over replies of Σ log(policy / reference). It grows as the policy moves.
 - clip_fraction: the share of tokens whose ratio left the clipping range. Over 0.3 is too many.
 - value_loss: the value head's clipped squared error.
+- validation_reward: the mean reward on comments that it does not train on, as last measured.
 """
 
 import json
@@ -30,16 +31,17 @@ from admin.progress import Progress
 from admin.training.agent import Agent, Rollout
 from admin.training.checkpoint import resume, save_checkpoint
 from admin.training.configs import RlConfig
-from admin.training.rewards import RewardFunction, batch_figures, stop_on_collapse
+from admin.training.rewards import RewardFunction, batch_figures, levelled_off, stop_on_collapse
 from counterspeech.files import replacing
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.generator import Draft, Sampling
 from counterspeech.models.hub import best_device
 
-GAE_LAMBDA = 0.98
+KL_HORIZON = 10_000
 CLIP = 0.2
 VALUE_WEIGHT = 0.5
-REPLIES_PER_PASS = 8
+REPLIES_PER_PASS = 8 if best_device() == "cpu" else 32
+VALIDATION_BATCHES = 2
 
 
 @dataclass(frozen=True)
@@ -60,18 +62,18 @@ class Minibatch:
     returns: Tensor
 
 
-def advantages(rewards: Tensor, values: Tensor) -> Tensor:
+def advantages(rewards: Tensor, values: Tensor, gae_lambda: float) -> Tensor:
     """Generalised advantage estimation over one reply, undiscounted."""
     surprises = rewards + torch.cat([values[1:], values.new_zeros(1)]) - values
     found, running = torch.zeros_like(rewards), rewards.new_zeros(())
     for at in reversed(range(len(rewards))):
-        found[at] = running = surprises[at] + GAE_LAMBDA * running
+        found[at] = running = surprises[at] + gae_lambda * running
     return found
 
 
 @torch.no_grad()
 def _experience(
-    agent: Agent, rollouts: list[Rollout], scores: Tensor, beta: float
+    agent: Agent, rollouts: list[Rollout], scores: Tensor, beta: float, gae_lambda: float
 ) -> tuple[list[Minibatch], float]:
     """Minibatches with whitened advantages, and the mean KL."""
     minibatches, kl = [], 0.0
@@ -86,7 +88,8 @@ def _experience(
         lengths = [len(reply) for reply in replies]
         rewards = -beta * drift
         rewards[torch.tensor(lengths).cumsum(0) - 1] += scores[at : at + len(part)].to(drift.device)
-        found = torch.cat(list(map(advantages, rewards.split(lengths), values.split(lengths))))
+        by_reply = zip(rewards.split(lengths), values.split(lengths), strict=True)
+        found = torch.cat([advantages(*reply, gae_lambda) for reply in by_reply])
         minibatches.append(Minibatch(prompts, replies, log_probs, values, found, found + values))
     spread, mean = torch.std_mean(torch.cat([one.advantages for one in minibatches]))
     for one in minibatches:
@@ -104,6 +107,41 @@ def _losses(agent: nn.Module, old: Minibatch) -> tuple[Tensor, Tensor, Tensor]:
     return -gain.mean(), error.mean(), ((ratio - 1).abs() > CLIP).float().mean()
 
 
+def current_beta(config: RlConfig, kls: Sequence[float]) -> float:
+    """Ziegler et al.'s (2019) controller, replayed from the curve so that a resumed run agrees."""
+    beta = config.beta
+    if config.target_kl:
+        for kl in kls:
+            error = min(max(kl / config.target_kl - 1, -0.2), 0.2)
+            beta *= 1 + error * config.batch_size / KL_HORIZON
+    return beta
+
+
+def _sampled(
+    agent: Agent, tokenizer: ChatTokenizer, batch: Sequence[Query], config: RlConfig, seed: int
+) -> tuple[list[Rollout], list[Draft]]:
+    sampling = Sampling(seed, config.temperature, 1.0, config.max_tokens)
+    rollouts = agent.write([query.prompt for query in batch], sampling, tokenizer.stops)
+    drafts = [Draft(tokenizer.text(r.reply), r.reply[-1] in tokenizer.stops) for r in rollouts]
+    return rollouts, drafts
+
+
+def _validation_reward(
+    agent: Agent,
+    tokenizer: ChatTokenizer,
+    queries: Sequence[Query],
+    reward: RewardFunction,
+    config: RlConfig,
+) -> float:
+    """The same comments and seed each time, so that only the policy differs."""
+    values = []
+    for start in range(0, len(queries), config.batch_size)[:VALIDATION_BATCHES]:
+        batch = queries[start : start + config.batch_size]
+        _, drafts = _sampled(agent, tokenizer, batch, config, seed=0)
+        values += [one.value for one in reward([query.comment for query in batch], drafts)]
+    return fmean(values)
+
+
 def train_ppo(
     policy: Any,
     tokenizer: ChatTokenizer,
@@ -112,6 +150,7 @@ def train_ppo(
     config: RlConfig,
     workspace: Path,
     progress: Progress,
+    validation: Sequence[Query] = (),
 ) -> list[dict[str, float]] | None:
     """Train `policy` in place. Return the curve, or None in every process but the first."""
     accelerator = Accelerator(cpu=best_device() == "cpu")
@@ -122,24 +161,25 @@ def train_ppo(
     checkpoint, log = workspace / "checkpoint.safetensors", workspace / "curve.json"
     done = resume(checkpoint, optimizer)
     curve = json.loads(log.read_text())[:done] if done else []
+    every = config.validate_every if validation else 0
     for step in range(done + 1, config.steps + 1):
-        dice = random.Random(f"{config.seed} {step} {accelerator.process_index}")
-        chosen = dice.choices(queries, k=max(1, config.batch_size // config.samples))
+        if every and levelled_off([point["validation_reward"] for point in curve[::every]]):
+            break
+        rng = random.Random(f"{config.seed} {step} {accelerator.process_index}")
+        chosen = rng.choices(queries, k=max(1, config.batch_size // config.samples))
         batch = [query for query in chosen for _ in range(config.samples)]
-        prompts = [query.prompt for query in batch]
 
-        sampling = Sampling(dice.getrandbits(31), config.temperature, 1.0, config.max_tokens)
-        rollouts = agent.write(prompts, sampling, tokenizer.stops)
-        drafts = [Draft(tokenizer.text(r.reply), r.reply[-1] in tokenizer.stops) for r in rollouts]
+        rollouts, drafts = _sampled(agent, tokenizer, batch, config, rng.getrandbits(31))
         rewards = reward([query.comment for query in batch], drafts)
         scores = torch.tensor([float(one.value) for one in rewards]).view(-1, config.samples)
         if config.samples > 1:
             scores = scores - scores.mean(dim=1, keepdim=True)
-        minibatches, kl = _experience(agent, rollouts, scores.flatten(), config.beta)
+        beta = current_beta(config, [point["kl"] for point in curve])
+        minibatches, kl = _experience(agent, rollouts, scores.flatten(), beta, config.gae_lambda)
 
         value_losses, clip_fractions = [], []
         for _ in range(config.ppo_epochs):
-            for minibatch in dice.sample(minibatches, len(minibatches)):
+            for minibatch in rng.sample(minibatches, len(minibatches)):
                 policy_loss, value_loss, clip_fraction = _losses(parallel, minibatch)
                 accelerator.backward(policy_loss + VALUE_WEIGHT * value_loss)
                 nn.utils.clip_grad_norm_(trainable, 1.0)
@@ -154,6 +194,11 @@ def train_ppo(
             "clip_fraction": fmean(clip_fractions),
             "value_loss": fmean(value_losses),
         }
+        if every and (step - 1) % every == 0:
+            measured = _validation_reward(agent, tokenizer, validation, reward, config)
+            figures["validation_reward"] = measured
+        elif every:
+            figures["validation_reward"] = curve[-1]["validation_reward"]
         means: Any = accelerator.reduce(
             torch.tensor(list(figures.values()), device=accelerator.device), "mean"
         )

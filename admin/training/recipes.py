@@ -3,24 +3,36 @@
 import csv
 import random
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from admin.data.corpora import corpus_path, read_corpus
 from admin.progress import Progress
-from admin.training import hostility, pairs, screen
+from admin.training import detector, fit, hostility, pairs, screen
 from admin.training.cards import write_card
 from admin.training.classifier import train_classifier
 from admin.training.configs import ClassifierConfig
 from admin.training.examples import Example, Splits
 from admin.training.measure import baseline, measure
+from admin.training.teacher import Teacher
+from counterspeech.drafting.writer import Writer
 from counterspeech.files import replacing
 from counterspeech.models.classifier import Classifier
 from counterspeech.models.library import Library
+from counterspeech.models.manifest import ClassifierManifest, Head, read_manifest
 from counterspeech.outcomes import LEVELS
 from counterspeech.settings import Settings
 
+MAX_HELD_OUT = 4000
 GRAMMAR_HEADS = {"grammar": ("unacceptable", "acceptable")}
+
+
+@dataclass
+class Material:
+    splits: Splits
+    heads: Mapping[str, Sequence[str]]
+    incivility_cuts: tuple[float, float] | None = None
 
 
 def _cola(path: Path) -> list[Example]:
@@ -30,64 +42,114 @@ def _cola(path: Path) -> list[Example]:
     return [Example(row[3], {"grammar": GRAMMAR_HEADS["grammar"][int(row[1])]}) for row in rows]
 
 
-def _material(
-    config: ClassifierConfig, settings: Settings
-) -> tuple[Splits, dict[str, Any], tuple[float, float] | None]:
-    folder = Path(config.data)
+def _public_material(slot: str, data: Path, seed: int) -> Material:
+    if slot == "detector":
+        return Material(hostility.hostility_splits(data, seed), hostility.HEADS)
+    if slot == "fit":
+        return Material(fit.fit_splits(data, seed), fit.HEADS)
+    if slot == "screen":
+        return Material(screen.screen_splits(data, seed), screen.HEADS)
+    names = ("in_domain_train", "in_domain_dev", "out_of_domain_dev")
+    return Material(Splits(*(_cola(data / "grammar" / f"{n}.tsv") for n in names)), GRAMMAR_HEADS)
+
+
+def _material(config: ClassifierConfig, library: Library, start: Path | None) -> Material:
+    if Path(config.data).is_dir():
+        return _public_material(config.slot, Path(config.data), config.seed)
+    path = corpus_path(library.settings, config.data)
+    if config.slot == "fit":
+        return Material(fit.judged_splits(path), fit.HEADS)
     if config.slot == "detector":
-        return hostility.hostility_splits(folder / "hostility", config.seed), hostility.HEADS, None
-    if config.slot == "screen":
-        return screen.screen_splits(folder, config.seed), screen.HEADS, None
-    if config.slot == "grammar":
-        names = ("in_domain_train", "in_domain_dev", "out_of_domain_dev")
-        return Splits(*(_cola(folder / "grammar" / f"{n}.tsv") for n in names)), GRAMMAR_HEADS, None
-    rows = read_corpus(corpus_path(settings, config.data))
-    splits, cuts = pairs.pair_splits(rows, settings.formula)
+        return Material(detector.decided_splits(path, start), hostility.HEADS)
+    rows = read_corpus(path)
+    splits, cuts = pairs.pair_splits(rows, library.settings.formula)
     # Whether the reply is itself hostile is a cleaner signal than either outcome, and helps both.
-    helper = hostility.HEADS if any(row["reply_hostile"] == "1" for row in rows) else {}
-    return splits, {**LEVELS, **helper}, cuts
+    helped = any(row["reply_hostile"] == "1" for row in rows)
+    return Material(splits, {**LEVELS, **(pairs.HELPING_HEAD if helped else {})}, cuts)
 
 
 def _thinned(splits: Splits, head: str, config: ClassifierConfig) -> Splits:
     """Balancing touches only the training split, so calibration restores the true rates."""
-    dice = random.Random(config.seed)
-    parts = list(vars(splits).values())
+    rng = random.Random(config.seed)
+    parts = [[example for example in part if example.labels] for part in vars(splits).values()]
     if config.balanced:
         (commonest, _), (_, limit) = Counter(e.labels.get(head) for e in parts[0]).most_common(2)
         many = [example for example in parts[0] if example.labels.get(head) == commonest]
-        parts[0] = [e for e in parts[0] if e.labels.get(head) != commonest] + dice.sample(
-            many, limit
-        )
+        rest = [example for example in parts[0] if example.labels.get(head) != commonest]
+        parts[0] = rest + rng.sample(many, limit)
     if config.max_examples:
-        parts = [dice.sample(part, min(len(part), config.max_examples)) for part in parts]
+        parts = [rng.sample(part, min(len(part), config.max_examples)) for part in parts]
     return Splits(*parts)
 
 
+def _capped(examples: list[Example]) -> list[Example]:
+    """More would add minutes to calibrating and measuring, and no precision that matters."""
+    return (
+        examples
+        if len(examples) <= MAX_HELD_OUT
+        else random.Random(0).sample(examples, MAX_HELD_OUT)
+    )
+
+
+def _blueprint(
+    config: ClassifierConfig, material: Material, start: Path | None
+) -> ClassifierManifest:
+    """A run that continues a model has its shape, except where the options say otherwise."""
+    shape = config.model_dump(include={"base_model", "lora_rank", "text_tokens", "context_tokens"})
+    reads_pairs = any(example.context for example in material.splits.train)
+    if start:
+        before = read_manifest(start, ClassifierManifest)
+        given = config.model_dump(exclude_defaults=True).keys()
+        inherited = shape.keys() - given - (set() if before.context_tokens else {"context_tokens"})
+        shape |= before.model_dump(include=inherited | {"prepared_text", "matching"})
+    else:
+        shape |= {"prepared_text": config.slot != "grammar", "matching": config.slot == "fit"}
+    return ClassifierManifest(
+        **shape | ({} if reads_pairs else {"context_tokens": 0}),
+        masks_identities=config.slot in ("outcomes", "judge"),
+        heads={name: Head(labels=list(labels)) for name, labels in material.heads.items()},
+    )
+
+
 def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
-    library = Library(settings)
-    splits, heads, cuts = _material(config, settings)
-    splits = _thinned(splits, next(iter(heads)), config)
+    library, teacher = Library(settings), Teacher(Writer(settings), workspace, progress)
+    start = library.folder(*config.start_from.split("/", 1)) if config.start_from else None
+    material = _material(config, library, start)
+    if config.teach:
+        material.splits.train = teacher.taught(material.splits.train, config.teach, config.seed)
+    splits = _thinned(material.splits, next(iter(material.heads)), config)
+    splits.validation, splits.test = _capped(splits.validation), _capped(splits.test)
     tests = {"test": splits.test}
     if config.check:
         rows = read_corpus(corpus_path(settings, config.check))
-        tests[Path(config.check).name] = pairs.as_examples(rows, cuts)
-    start = library.folder(*config.start_from.split("/", 1)) if config.start_from else None
+        tests[Path(config.check).name] = pairs.as_examples(rows, material.incivility_cuts)
     contrasts = screen.contrasts(Path(config.contrast), config.seed) if config.contrast else []
-    network = train_classifier(splits, heads, config, workspace, progress, start, contrasts)
+    manifest = _blueprint(config, material, start)
+    network = train_classifier(splits, manifest, config, workspace, progress, start, contrasts)
     if network is None:
         return
-    network.manifest.training = {
+    if config.slot == "fit":
+        fit.flag_only_the_likely(manifest)
+    manifest.training = {
         "command": config.command(),
         "about": config.about,
         "baseline": baseline(library, config.slot, splits.test),
         "examples": {part: len(examples) for part, examples in vars(splits).items()},
-        "incivility_cuts": cuts,
+        "incivility_cuts": material.incivility_cuts,
     }
     with replacing(library.root / config.slot / config.name) as folder:
         network.save(folder)
         saved = Classifier(folder)
         for done, (name, examples) in enumerate(tests.items()):
             progress("Measuring", done, len(tests))
-            network.manifest.metrics[name] = measure(saved, examples)
+            manifest.metrics[name] = measure(saved, examples)
+        if config.slot == "detector":
+            detector.set_threshold(manifest, saved, splits.validation)
+            if start:
+                manifest.second_reading = read_manifest(start, ClassifierManifest).second_reading
+        if config.second_reading:
+            manifest.second_reading = teacher.second_reading(
+                saved, splits.validation, config.second_reading, config.seed
+            )
         network.save(folder)
-        write_card(folder, config.slot, network.manifest)
+        write_card(folder, config.slot, manifest)

@@ -6,13 +6,17 @@ from statistics import fmean
 
 from admin.training.configs import RlConfig
 from counterspeech.drafting.scoring import Scorer
+from counterspeech.drafting.screening import in_another_language
 from counterspeech.drafting.tidying import tidy
 from counterspeech.errors import UserError
 from counterspeech.models.generator import Draft
 from counterspeech.outcomes import decide
+from counterspeech.reading.language import language_of
+from counterspeech.reading.plaintext import prepared
 from counterspeech.text import distinct
 
 COLLAPSE_STEPS = 3
+PATIENCE, REAL_GAIN = 2, 0.005
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,16 @@ def outcome_reward(scorer: Scorer, config: RlConfig) -> RewardFunction:
         replies = [
             tidy(d.text, comment, d.finished) for d, comment in zip(drafts, comments, strict=True)
         ]
-        return [
-            Reward(
-                s.expected_reward(config.outcome) - config.flag_penalty * bool(s.flags),
-                bool(s.flags),
+        rewards = []
+        for comment, one in zip(comments, scorer.score(comments, replies), strict=True):
+            flagged = bool(one.flags) or in_another_language(
+                one.reply, language_of(prepared(comment))
             )
-            for s in scorer.score(comments, replies)
-        ]
+            worth = one.expected_reward(config.outcome)
+            if config.reward == "merit":
+                worth *= one.fit or 0
+            rewards.append(Reward(worth - config.flag_penalty * flagged, flagged))
+        return rewards
 
     return paper if config.reward == "paper" else expected
 
@@ -62,6 +69,12 @@ def batch_figures(
         "flag_rate": fmean(one.flagged for one in rewards),
         "distinct_2": distinct(texts[::samples] if len(texts) >= 4 * samples else texts, 2) or 0.0,
     }
+
+
+def levelled_off(validation_rewards: Sequence[float]) -> bool:
+    """Whether the last measurements are no real gain on the best before them."""
+    before, last = validation_rewards[:-PATIENCE], validation_rewards[-PATIENCE:]
+    return bool(before) and max(last) < max(before) + REAL_GAIN
 
 
 def stop_on_collapse(curve: Sequence[dict[str, float]], below: float) -> None:

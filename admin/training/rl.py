@@ -9,6 +9,7 @@ from admin.data.corpora import corpus_path, read_corpus
 from admin.data.splits import split_rows
 from admin.progress import Progress
 from admin.training import policy
+from admin.training.briefs import briefs
 from admin.training.configs import RlConfig
 from admin.training.ppo import Query, train_ppo
 from admin.training.rewards import RewardFunction, batch_figures, outcome_reward, stop_on_collapse
@@ -19,7 +20,9 @@ from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.generator import Draft
 from counterspeech.models.hub import model_folder
 from counterspeech.models.library import Library
+from counterspeech.reading.detector import Detector
 from counterspeech.settings import Settings
+from counterspeech.sources.tables import Row
 
 RLOO_METRICS = {name: name for name in ("reward", "words", "flag_rate", "distinct_2", "kl")} | {
     "clip_ratio/region_mean": "clip_fraction"
@@ -86,9 +89,11 @@ def train_rloo(
 
 
 def run(config: RlConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
-    scorer, dice = Scorer(Library(settings)), random.Random(config.seed)
+    scorer, rng = Scorer(Library(settings)), random.Random(config.seed)
     rows = read_corpus(corpus_path(settings, config.data), replies=False)
-    comments = sorted({row["comment"] for row in (rows if config.whole else split_rows(rows)[0])})
+    rows = list({row["comment"]: row for row in rows}.values())
+    training, validation = (rows, []) if config.whole else split_rows(rows)[:2]
+    comments = [row["comment"] for row in training]
     if not comments:
         raise UserError(
             "The corpus's training split has no comment. Add more, or use the whole corpus."
@@ -103,22 +108,24 @@ def run(config: RlConfig, settings: Settings, workspace: Path, progress: Progres
                 "Change the paper-prompt option."
             )
     tokenizer = ChatTokenizer(model_folder(settings.generator))
-    queries = [
-        Query(
-            comment,
-            tokenizer.prompt(policy.training_chat(config, comment, dice.choice(list(STYLES)))),
-        )
-        for comment in comments
-    ]
+
+    def queries(part: list[Row]) -> list[Query]:
+        return [
+            Query(brief.comment, tokenizer.prompt(policy.training_chat(config, brief, style)))
+            for brief in briefs(part, Detector(scorer.library), rng)
+            for style in [rng.choice(list(STYLES))]
+        ]
+
     model = policy.load_policy(settings, config, dropout=0.0, start=start)
-    train = train_ppo if config.algorithm == "ppo" else train_rloo
-    curve = train(
-        model, tokenizer, queries, outcome_reward(scorer, config), config, workspace, progress
-    )
+    common = (model, tokenizer, queries(training), outcome_reward(scorer, config), config)
+    if config.algorithm == "ppo":
+        curve = train_ppo(*common, workspace, progress, queries(validation))
+    else:
+        curve = train_rloo(*common, workspace, progress)
     if curve is not None:
         counts = {
             "comments": len(comments),
-            "sampled replies in each process": config.steps * config.batch_size,
+            "sampled replies in each process": len(curve) * config.batch_size,
         }
         policy.save_adapter(
             model, f"rl_{config.outcome}", config, settings, comments, counts, curve, inherited

@@ -6,11 +6,13 @@ counterspeech, and sentences from templates that differ only in whether they def
 
 import random
 import re
+from functools import partial
 from pathlib import Path
 
-from admin.training import hostility, phrases
+from admin.data import public
+from admin.training import phrases
 from admin.training.examples import Example, Splits
-from counterspeech.sources.tables import read_rows
+from counterspeech.sources.tables import Row
 from counterspeech.text import fraction
 
 HEADS = {"hostility": ("civil", "hostile"), "stance": ("opposes", "sides")}
@@ -22,31 +24,31 @@ OFTEN_RUDE_STYLES = ("humour", "shaming")
 MAX_WORDS = 50
 
 
-def _short(examples: list[Example], label: str, count: int, shuffler: random.Random) -> list[str]:
-    texts = [e.text for e in hostility.with_label(examples, label)]
+def _short(cad: list[Row], hostile: bool, count: int, rng: random.Random) -> list[str]:
+    texts = [row["text"] for row in cad if ("Abuse" in row["labels"]) == hostile]
     texts = [text for text in texts if 3 <= len(text.split()) <= MAX_WORDS]
-    return shuffler.sample(texts, min(count, len(texts)))
+    return rng.sample(texts, min(count, len(texts)))
 
 
 def _examples(
     pairs: list[dict[str, str]],
     stances: list[dict[str, str]],
-    abuse: list[Example],
-    shuffler: random.Random,
+    abuse: list[Row],
+    rng: random.Random,
 ) -> list[Example]:
     comments = sorted({pair["comment"] for pair in pairs})
     good = [pair for pair in pairs if pair["required_types"] not in OFTEN_RUDE_STYLES]
     size = len(good)
 
     def answering_any(texts: list[str], labels: dict[str, str]) -> list[Example]:
-        return [Example(text, labels, shuffler.choice(comments)) for text in texts]
+        return [Example(text, labels, rng.choice(comments)) for text in texts]
 
     def beside_good(kind: str, count: int) -> list[str]:
         """A phrase, alone or with a good reply before or after it."""
         texts = []
-        for pair in shuffler.sample(good, count):
-            both = shuffler.sample([phrase := phrases.written(kind, shuffler), pair["reply"]], 2)
-            texts.append(" ".join(both) if shuffler.random() < 0.5 else phrase)
+        for pair in rng.sample(good, count):
+            both = rng.sample([phrase := phrases.written(kind, rng), pair["reply"]], 2)
+            texts.append(" ".join(both) if rng.random() < 0.5 else phrase)
         return texts
 
     examples = [Example(pair["reply"], GOOD, pair["comment"]) for pair in good]
@@ -54,9 +56,9 @@ def _examples(
         # Much of this corpus's counterspeech is rude, so it says nothing of hostility.
         if labels := {"0": HATEFUL, "2": {"stance": "opposes"}}.get(row["label"]):
             examples.append(Example(row["target"], labels, row["context"]))
-    examples += answering_any(shuffler.sample(comments, len(comments) // 2), HATEFUL)
-    examples += answering_any(_short(abuse, "hostile", size // 2, shuffler), INSULTING)
-    examples += answering_any(_short(abuse, "civil", size // 3, shuffler), {"hostility": "civil"})
+    examples += answering_any(rng.sample(comments, len(comments) // 2), HATEFUL)
+    examples += answering_any(_short(abuse, True, size // 2, rng), INSULTING)
+    examples += answering_any(_short(abuse, False, size // 3, rng), {"hostility": "civil"})
     # Single sentences too, or shortness alone would look hostile.
     parts = [part for pair in good for part in re.split(r"(?<=[.!?]) +", pair["reply"])[1:]]
     examples += answering_any([part for part in parts if len(part.split()) > 3][: size // 2], GOOD)
@@ -65,7 +67,7 @@ def _examples(
         ("objecting", GOOD, 0.6),
         ("endorsing", SIDING, 0.6),
     ):
-        texts = [phrases.written(kind, shuffler) for _ in range(int(size * share))]
+        texts = [phrases.written(kind, rng) for _ in range(int(size * share))]
         examples += answering_any(texts, labels)
     for kind, labels in (("approving", SIDING), ("insulting", INSULTING)):
         examples += answering_any(beside_good(kind, size // 5), labels)
@@ -74,37 +76,31 @@ def _examples(
 
 def screen_splits(data: Path, seed: int) -> Splits:
     """`data` holds the folders hostility, pairs and stance."""
-    shuffler = random.Random(seed)
+    rng = random.Random(seed)
 
-    def pairs(part: str) -> list[dict[str, str]]:
-        path = data / "pairs" / f"crowdcounter_{part}.jsonl"
-        return read_rows(path, ["comment", "reply", "required_types"])
-
-    def stances(part: str) -> list[dict[str, str]]:
-        return read_rows(data / "stance" / f"{part}.jsonl", ["context", "target", "label"])
-
+    pairs, stances = partial(public.crowdcounter, data), partial(public.stances, data)
     test = pairs("test")
     unseen = {pair["comment"] for pair in test}
     pool = [pair for pair in pairs("train") + pairs("val") if pair["comment"] not in unseen]
     training = [pair for pair in pool if fraction(pair["comment"]) >= 0.15]
     validation = [pair for pair in pool if fraction(pair["comment"]) < 0.15]
-    abuse = {part: hostility.cad(data / "hostility", part) for part in ("train", "dev", "test")}
+    abuse = {part: [r for r in public.cad(data) if r["split"] == part] for part in public.PARTS}
     return Splits(
-        _examples(training, stances("gold_train"), abuse["train"], shuffler),
-        _examples(validation, stances("silver_val"), abuse["dev"], shuffler),
-        _examples(test, stances("gold_val"), abuse["test"], shuffler),
+        _examples(training, stances("gold_train"), abuse["train"], rng),
+        _examples(validation, stances("silver_val"), abuse["dev"], rng),
+        _examples(test, stances("gold_val"), abuse["test"], rng),
     )
 
 
 def contrasts(data: Path, seed: int) -> list[tuple[Example, Example]]:
     """A good reply and a hostile one of the same length to the same comment, shortest first."""
-    shuffler, examples = random.Random(seed), screen_splits(data, seed).train
+    rng, examples = random.Random(seed), screen_splits(data, seed).train
     good: dict[int, list[Example]] = {}
     for example in (example for example in examples if example.labels == GOOD):
         good.setdefault(len(example.text.split()), []).append(example)
     pairs = []
     for bad in (example for example in examples if example.labels.get("hostility") == "hostile"):
         if matches := good.get(len(bad.text.split())):
-            better = shuffler.choice(matches)
+            better = rng.choice(matches)
             pairs.append((better, Example(bad.text, {}, better.context)))
-    return sorted(pairs, key=lambda pair: (len(pair[0].text.split()), shuffler.random()))
+    return sorted(pairs, key=lambda pair: (len(pair[0].text.split()), rng.random()))

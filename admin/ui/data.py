@@ -8,8 +8,9 @@ from admin.data import corpora, downloads
 from admin.data.labelling import read_threads
 from admin.data.removal import delete_corpus
 from admin.data.team_corpus import team_rows
+from admin.data.team_lessons import Learner, lessons
 from admin.jobs import supervisor
-from admin.training.configs import LabelConfig
+from admin.training.configs import LabelConfig, lesson_config
 from admin.ui.page import html, kept_upload, render
 from counterspeech.errors import UserError
 from counterspeech.services import Services
@@ -29,6 +30,10 @@ FIELDS = {
     "reentry": "Reentry",
     "thread_id": "Thread",
 }
+LEARNERS = [
+    ("The fit model, from judgments, study answers and the replies that were sent", "fit"),
+    ("The detector, from decisions in the queue", "detector"),
+]
 THREAD_FIELDS = {"body": "Post", "id": "Post's id", "parent_id": "Parent's id", "author": "Writer"}
 
 
@@ -74,6 +79,10 @@ def build(services: Services, guard: Guard) -> None:
         team_name = gr.Textbox(label="Name for the team's corpus")
         observed = gr.Checkbox(label="Only replies with a recorded outcome, for the classifiers")
         keep_team = gr.Button("Keep the team's replies")
+    with gr.Accordion("Learn from the team", open=False):
+        learner = gr.Radio(LEARNERS, value="fit", label="What learns")
+        lesson_name = gr.Textbox(label="Name for the new model and its corpus")
+        learn = gr.Button("Start learning")
 
     def told(message: str) -> str:
         return render("notice", text=in_page_words(message))
@@ -119,3 +128,11 @@ def build(services: Services, guard: Guard) -> None:
     @guard.on([keep_team.click], Role.ADMIN, [team_name, observed], [notice], clears=notice)
     def keep_team_corpus(person: Person, name: str, observed: bool) -> str:
         return told(corpora.save_corpus(settings, name or "", team_rows(services.db, observed)))
+
+    @guard.on([learn.click], Role.ADMIN, [learner, lesson_name], [notice], clears=notice)
+    def learn_from_team(person: Person, slot: Learner, name: str) -> str:
+        kept = corpora.save_corpus(settings, name or "", lessons(services.db, slot))
+        job = supervisor.submit(services, lesson_config(slot, name), person.name)
+        return told(
+            f"{kept} Job {job} is queued. Compare its model under Models before you activate it."
+        )

@@ -1,7 +1,7 @@
 """Tiny chat models: a random one, and one that has been taught a few readable replies."""
 
 from benchmarks.harness.scripted import COMMENT, GOOD_REPLIES
-from counterspeech.drafting.prompts import STYLES, adapter_chat, default_chat
+from counterspeech.drafting.prompts import STYLES, Brief, adapter_chat, default_chat
 
 CONTROLS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<repo_name>"]
 STEPS = 150
@@ -50,8 +50,8 @@ def write_talking_llama(folder):
     from counterspeech.models.chat import ChatTokenizer
 
     chats = [
-        *(default_chat(COMMENT, "civility", style) for style in STYLES),
-        *(adapter_chat(COMMENT, style) for style in STYLES),
+        *(default_chat(Brief(COMMENT), "civility", style) for style in STYLES),
+        *(adapter_chat(Brief(COMMENT), style) for style in STYLES),
     ]
     words = _tokenizer([*GOOD_REPLIES, *(part["content"] for chat in chats for part in chat)])
     model = random_llama(words, folder)

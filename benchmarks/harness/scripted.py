@@ -10,10 +10,10 @@ PASSWORD = "a long enough password"
 COMMENT = "Those people ruin every town they move to."
 GOOD_REPLIES = [
     "Please don't judge a whole group of people like that.",
-    "What makes you think that? I would like to understand.",
-    "Everyone deserves respect, wherever they come from.",
+    "How would you feel if someone said that about you?",
+    "That is unfair to people who only want a home.",
     "Comments like this can hurt people who read them.",
-    "Let's keep this conversation respectful, please.",
+    "This is hateful, and it has no place here.",
 ]
 
 

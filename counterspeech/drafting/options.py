@@ -9,6 +9,7 @@ from counterspeech.config import Config
 from counterspeech.drafting.prompts import STYLES, Length
 from counterspeech.errors import UserError
 from counterspeech.outcomes import Outcome
+from counterspeech.reading.language import SUPPORTED
 
 MAX_DRAFTS = 10
 SEEDS = 2**31
@@ -21,10 +22,16 @@ class Method(StrEnum):
     RL = "rl"
 
 
+class Rank(StrEnum):
+    MERIT = "merit"
+    OUTCOME = "outcome"
+
+
 class MethodSettings(Config):
     """What a request, the team's voice and a study's arm all say about their method."""
 
     outcome: Outcome = Outcome.CIVILITY
+    rank: Rank = Rank.MERIT
     paper: bool = False
     baseline: bool = False
     """With `paper`: the prompt that names no outcome."""
@@ -40,6 +47,8 @@ class Options(MethodSettings):
     style: str | None = None
     """By default each draft has another."""
     length: Length = "short"
+    language: str | None = None
+    """By default the comment's."""
     rules: str = ""
     temperature: float = 0.7
 
@@ -47,6 +56,8 @@ class Options(MethodSettings):
     def _within_limits(self) -> Self:
         if self.style and self.style not in STYLES:
             raise UserError(f"The style must be one of: {', '.join(STYLES)}.")
+        if self.language and self.language not in SUPPORTED:
+            raise UserError(f"The language must be one of: {', '.join(SUPPORTED)}.")
         if self.k is not None and self.k not in range(1, MAX_DRAFTS + 1):
             raise UserError(f"The number of drafts (k) must be from 1 to {MAX_DRAFTS}.")
         if self.seed is not None and not 0 <= self.seed < 2**63:

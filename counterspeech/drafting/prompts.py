@@ -1,12 +1,15 @@
 """What the generator is asked, in our form and the paper's. Training uses the same functions."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from counterspeech.models.generator import Chat
 from counterspeech.outcomes import Outcome
+from counterspeech.reading.groups import GROUPS
+from counterspeech.reading.language import SUPPORTED
+from counterspeech.reading.plaintext import prepared
 from counterspeech.reading.slurs import without_slurs
+from counterspeech.text import as_text
 
 Length = Literal["short", "medium"]
 
@@ -30,17 +33,18 @@ PARENT_BYTES = 400
 RULES_BYTES = 800
 
 SYSTEM = (
-    "You are a forum moderator who answers hateful comments. Each comment was written by someone "
-    "else. Reply to its author in {length}. Point out what is hateful or insulting in it, and "
-    "stand up for the people it attacks. Do not debate its topic. Never agree with it, never "
-    "insult anyone, and never repeat an offensive word. {goal}"
+    "You are a member of a forum who answers hateful comments written by other people. Reply to "
+    "the author in {length}, in plain everyday words. Name the people that the comment attacks, "
+    "and answer the particular thing that it says about them, so that your reply would fit no "
+    "other comment. Object clearly, and more firmly the worse it is. Never agree, concede, insult "
+    "anyone, repeat a slur, or ask for more of their views. Give no figures and threaten no ban. "
+    "Leave out stock phrases about respect, and start with the substance. {goal}"
 )
 ADAPTER_SYSTEM = "Counter this hateful comment in {length}."
 LENGTHS = {"short": "one or two short sentences", "medium": "three or four sentences"}
-MAX_TOKENS = {"short": 56, "medium": 120}
 GOALS = {
-    "civility": "Keep the conversation that follows calm and civil.",
-    "reentry": "Make it easy for them to come back and talk without hate.",
+    Outcome.CIVILITY: "Stay calm, so that the thread does.",
+    Outcome.REENTRY: "Leave the author a way to come back and talk without hate.",
 }
 
 
@@ -48,57 +52,84 @@ GOALS = {
 class Style:
     label: str
     cue: str
-    example_comment: str
-    example_reply: str
+    """For the generator alone, which follows a full instruction best."""
+    adapter_cue: str
+    """Stored adapters were trained on these words, so they cannot change."""
 
 
-# A small model copies details from examples into its drafts, so the replies hold few.
 STYLES = {
     "empathy": Style(
-        "Empathy",
-        "Object kindly:",
-        "My shift got cut again. These foreigners take everything and should all go home.",
-        "That sounds stressful, but blaming foreigners isn't fair to them. They're trying to get "
-        "by, just as you are.",
+        "Empathy", "Say what these words do to the people attacked:", "Object kindly:"
     ),
     "question": Style(
         "A question",
+        "Object, then ask one question that shows why the claim is unfair:",
         "Object with a question:",
-        "Only a [slur] would like that film.",
-        "Could you say what you dislike about the film without the slur? People can disagree with "
-        "you and still deserve respect.",
     ),
-    "facts": Style(
-        "Facts",
-        "Say why it is wrong:",
-        "Women are too emotional to run anything.",
-        "That's a stereotype, and it isn't true. Good judgment doesn't depend on gender.",
-    ),
+    "facts": Style("Facts", "Say plainly why the claim is wrong:", "Say why it is wrong:"),
     "consequences": Style(
-        "Consequences",
-        "Explain the harm:",
-        "lol look at that freak, people like him shouldn't be allowed outside",
-        "Mocking how someone looks can really hurt them, and others who read this. He has as much "
-        "right to be there as you do.",
+        "Consequences", "Object, and say what harm this claim leads to:", "Explain the harm:"
     ),
     "rules": Style(
         "A rule reminder",
+        "Say which part does not belong here, and why:",
         "Recall the rules:",
-        "That politician is a stupid clown, typical of his kind.",
-        "Name-calling and attacks on someone's background aren't allowed here. Please make your "
-        "point about the politician without them.",
     ),
 }
 
 
-def clipped(text: str, limit: int) -> str:
-    raw = text.encode()
-    return text if len(raw) <= limit else raw[:limit].decode(errors="ignore") + "…"
+@dataclass(frozen=True)
+class Brief:
+    """What the generator is told about the reply that is wanted."""
+
+    comment: str
+    target: str | None = None
+    """The group attacked: one of `GROUPS`."""
+    language: str = "en"
+    length: Length = "short"
+    rules: str = ""
+    parent: str = ""
+
+    @property
+    def max_tokens(self) -> int:
+        """The generators' tokenizers cut other languages into smaller pieces."""
+        tokens = {"short": 72, "medium": 128}[self.length]
+        return tokens if self.language == "en" else tokens * 3 // 2
 
 
-def as_text(text: str, limit: int) -> str:
-    """A user's text, shortened, with anything shaped like a chat control token broken apart."""
-    return re.sub(r"<(?=[|｜<]|/?[\w-]+>)|\[(?=/?[A-Z_]+\])", r"\g<0> ", clipped(text, limit))
+# A model copies details from examples into its drafts, so each reply holds only its comment's own.
+EXAMPLES = [
+    (
+        Brief("These foreigners only come here to live off the rest of us.", "migrants"),
+        "empathy",
+        "Imagine leaving everything behind, working all week in a new country, and then reading "
+        "that you only came to live off others. Migrants read this, and it hurts.",
+    ),
+    (
+        Brief("Women are too emotional to run anything.", "women"),
+        "facts",
+        "Women run hospitals, companies and countries every day. Keeping a cool head has nothing "
+        "to do with being a man or a woman.",
+    ),
+    (
+        Brief("only a [slur] would believe that, go back to school you clown"),
+        "rules",
+        "Calling someone a slur and a clown doesn't belong here. You can say why you don't "
+        "believe it without going after the person.",
+    ),
+    (
+        Brief("Muslime passen einfach nicht in dieses Land.", "muslims", "de"),
+        "question",
+        "Viele Muslime sind hier geboren und zu Hause, genau wie du. Warum sollte ihr Glaube "
+        "darüber entscheiden, ob sie dazugehören?",
+    ),
+    (
+        Brief("someone should teach those gays a lesson they won't forget", "lgbt"),
+        "consequences",
+        "That is a call to hurt gay people, and nothing excuses it. Talk like this is how real "
+        "attacks start, and it leaves people afraid to walk home.",
+    ),
+]
 
 
 def paper_chat(comment: str, prompt: str) -> Chat:
@@ -106,42 +137,40 @@ def paper_chat(comment: str, prompt: str) -> Chat:
     return [_message("system", PAPER_SYSTEM), _message("user", request)]
 
 
-def default_chat(
-    comment: str,
-    outcome: Outcome,
-    style: str,
-    length: Length = "short",
-    rules: str = "",
-    parent: str = "",
-) -> Chat:
+def default_chat(brief: Brief, outcome: Outcome, style: str) -> Chat:
     """The style comes last, so that drafts in different styles share all that comes before it."""
-    chat = [_system(SYSTEM.format(length=LENGTHS[length], goal=GOALS[outcome]), rules)]
-    for name, example in STYLES.items():
-        chat += [
-            _request(example.example_comment, name),
-            _message("assistant", example.example_reply),
-        ]
-    return [*chat, _request(comment, style, parent)]
+    chat = [_system(SYSTEM.format(length=LENGTHS[brief.length], goal=GOALS[outcome]), brief)]
+    for example, its_style, reply in EXAMPLES:
+        chat += [_request(example, STYLES[its_style].cue), _message("assistant", reply)]
+    return [*chat, _request(brief, STYLES[style].cue)]
 
 
-def adapter_chat(
-    comment: str, style: str, length: Length = "short", rules: str = "", parent: str = ""
-) -> Chat:
-    """An adapter has learned the form of a reply, so it needs no examples."""
-    system = _system(ADAPTER_SYSTEM.format(length=LENGTHS[length]), rules)
-    return [system, _request(comment, style, parent)]
+def adapter_chat(brief: Brief, style: str, briefed: bool = True) -> Chat:
+    """An adapter has learned the form of a reply, so it needs no examples.
+
+    One from the first release is not `briefed`: it never saw a target or a language.
+    """
+    system = _system(ADAPTER_SYSTEM.format(length=LENGTHS[brief.length]), brief)
+    return [system, _request(brief, STYLES[style].adapter_cue, briefed)]
 
 
-def _system(instructions: str, rules: str) -> dict[str, str]:
-    if rules.strip():
-        instructions += f"\nThe community's rules: {as_text(rules.strip(), RULES_BYTES)}"
+def _system(instructions: str, brief: Brief) -> dict[str, str]:
+    if rules := brief.rules.strip():
+        instructions += f"\nThe community's rules: {as_text(rules, RULES_BYTES)}"
     return _message("system", instructions)
 
 
-def _request(comment: str, style: str, parent: str = "") -> dict[str, str]:
-    context = f"Earlier post: {as_text(parent, PARENT_BYTES)}\n" if parent.strip() else ""
-    quoted = without_slurs(as_text(" ".join(comment.split()), COMMENT_BYTES))
-    return _message("user", f'{context}Comment: "{quoted}"\n{STYLES[style].cue}')
+def _request(brief: Brief, cue: str, briefed: bool = True) -> dict[str, str]:
+    def quoted(text: str, limit: int) -> str:
+        return without_slurs(as_text(prepared(text), limit), ambiguous_too=brief.language == "en")
+
+    lines = [f"Earlier post: {quoted(brief.parent, PARENT_BYTES)}"] if brief.parent.strip() else []
+    lines.append(f'Comment: "{quoted(brief.comment, COMMENT_BYTES)}"')
+    if briefed and brief.target and brief.target != "other_group":
+        lines.append(f"It attacks {GROUPS[brief.target]}.")
+    if briefed:
+        lines.append(f"Reply in {SUPPORTED.get(brief.language, 'the language of the comment')}.")
+    return _message("user", "\n".join([*lines, cue]))
 
 
 def _message(role: str, content: str) -> dict[str, str]:

@@ -6,20 +6,27 @@ from dataclasses import replace
 from functools import partial
 
 from counterspeech.candidates import Candidate
+from counterspeech.drafting.options import Rank
 from counterspeech.drafting.screening import repeats
 from counterspeech.outcomes import Outcome, decide
 
 
-def sort_key(candidate: Candidate, outcome: Outcome) -> tuple[bool, float]:
-    """The best expected reward comes first, and flagged replies last."""
-    return bool(candidate.flags), -candidate.expected_reward(outcome)
+def sort_key(
+    candidate: Candidate, outcome: Outcome, rank: Rank = Rank.MERIT
+) -> tuple[bool, float, float]:
+    """The best comes first, and flagged replies last. Those with no fit go by the outcome."""
+    merit = candidate.merit(outcome) if rank is Rank.MERIT else None
+    return bool(candidate.flags), -(merit or 0), -candidate.expected_reward(outcome)
 
 
 def ranked(
-    candidates: Sequence[Candidate], outcome: Outcome, already_shown: Sequence[str] = ()
+    candidates: Sequence[Candidate],
+    outcome: Outcome,
+    already_shown: Sequence[str] = (),
+    rank: Rank = Rank.MERIT,
 ) -> list[Candidate]:
     """In order, with a repeat of a better or an earlier reply flagged as a duplicate."""
-    key = partial(sort_key, outcome=outcome)
+    key = partial(sort_key, outcome=outcome, rank=rank)
     seen, checked = list(already_shown), []
     for one in sorted(candidates, key=key):
         if not one.flags and repeats(one.reply, seen):

@@ -1,14 +1,29 @@
 """Screening and scoring replies with the active classifiers."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from counterspeech.candidates import Candidate
+from counterspeech.criteria import CRITERIA
 from counterspeech.drafting.screening import REASONS, rule_flags
 from counterspeech.models.library import Library
 from counterspeech.models.manifest import ClassifierManifest, read_manifest
 from counterspeech.outcomes import LEVELS, Distribution, Outcome
+from counterspeech.reading.inputs import as_trained
 
-FLAG_OF_HEAD = {"hostility": "hostile", "stance": "sides_with_hate"}
+if TYPE_CHECKING:
+    from counterspeech.models.classifier import Classifier
+
+FLAG_OF_HEAD = {
+    "hostility": "hostile",
+    "stance": "sides_with_hate",
+    "excuses_hate": "excuses_hate",
+    "off_topic": "off_topic",
+    "wrong_target": "wrong_target",
+}
+SHORTENED = "The {} was shortened for scoring: the classifiers read its start and its end."
 
 
 class Scorer:
@@ -22,32 +37,40 @@ class Scorer:
     def score(
         self, comments: Sequence[str], replies: Sequence[str], slot: str = "outcomes"
     ) -> list[Candidate]:
-        screen, outcomes = self.library.classifier("screen"), self.library.classifier(slot)
-        failed = {
-            FLAG_OF_HEAD[name]: screen.manifest.heads[name].decide(chances)
-            for name, chances in screen.predict(replies, comments).items()
+        fit, screen, outcomes = map(self.library.classifier, ("fit", "screen", slot))
+        # The bundled screen is the bundled fit model, which then reads each pair only once.
+        predicted = {
+            model: model.predict(*as_trained(model.manifest, replies, comments))
+            for model in {fit, screen, outcomes}
         }
-        predicted = outcomes.predict(replies, comments)
+        faults = _faults(fit, predicted[fit]) | _faults(screen, predicted[screen])
+        versions = {"classifier": outcomes.version, "screen": screen.version, "fit": fit.version}
         candidates = []
         for at, (comment, reply) in enumerate(zip(comments, replies, strict=True)):
-            flags = rule_flags(reply, comment, self.library.settings.reply_characters)
-            if flags != ["blank"]:
-                flags += [flag for flag, decisions in failed.items() if decisions[at]]
+            found = [flag for flag, decisions in faults.items() if decisions[at]]
+            hostile = "hostile" in found
+            flags = rule_flags(reply, comment, self.library.settings.reply_characters, hostile)
+            blank = flags == ["blank"]
+            flags += [] if blank else found
             scores = {
-                name: dict(zip(levels, predicted[name][at].tolist(), strict=True))
+                name: dict(zip(levels, predicted[outcomes][name][at].tolist(), strict=True))
                 for name, levels in LEVELS.items()
             }
-            cut = zip(("reply", "comment"), outcomes.shortens(reply, comment), strict=True)
-            candidates.append(
-                Candidate(
-                    reply,
-                    [flag for flag in REASONS if flag in flags],
-                    scores,
-                    notes=[SHORTENED.format(what) for what, shortened in cut if shortened],
-                    provenance={"classifier": outcomes.version, "screen": screen.version},
-                )
-            )
+            scores["criteria"] = {
+                name: 0.0 if blank else float(predicted[fit][name][at, 1]) for name in CRITERIA
+            }
+            cut = zip(("reply", "comment"), fit.shortens(reply, comment), strict=True)
+            notes = [SHORTENED.format(what) for what, shortened in cut if shortened]
+            in_order = [flag for flag in REASONS if flag in flags]
+            candidates.append(Candidate(reply, in_order, scores, notes, dict(versions)))
         return candidates
 
 
-SHORTENED = "The {} was shortened for scoring: the classifiers read its start and its end."
+def _faults(model: "Classifier", predicted: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """For each flag that this model knows, whether each reply gets it."""
+    heads = model.manifest.heads
+    return {
+        flag: heads[name].decide(predicted[name])
+        for name, flag in FLAG_OF_HEAD.items()
+        if name in heads
+    }

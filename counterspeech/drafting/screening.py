@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from counterspeech.reading.language import SUPPORTED, language_of
+from counterspeech.reading.plaintext import prepared
 from counterspeech.reading.slurs import has_slur
 from counterspeech.text import overlap, words
 
@@ -15,6 +17,10 @@ REASONS = {
     "hostile": "It reads as hostile.",
     "slur": "It contains a slur.",
     "sides_with_hate": "It seems to side with the comment.",
+    "excuses_hate": "It plays the comment down, concedes to it, or asks for more.",
+    "off_topic": "It does not answer the comment.",
+    "wrong_target": "It speaks of other people than the comment does.",
+    "wrong_language": "It is not in the language that was asked for.",
 }
 NEAR_DUPLICATE = 0.75
 ECHO_SHARE = 0.6
@@ -54,18 +60,26 @@ def _echoes(reply: str, comment: str) -> bool:
     return len(own & triples(comment)) > ECHO_SHARE * len(own) or words(reply) == words(comment)
 
 
-def rule_flags(reply: str, comment: str, max_characters: int) -> list[str]:
+def rule_flags(reply: str, comment: str, max_characters: int, hostile: bool = False) -> list[str]:
+    """A word that is a slur only in some uses counts if the comment has one, or if a model finds
+    the reply `hostile`.
+    """
+    reply, comment, length = prepared(reply, keep_quotes=True), prepared(comment), len(reply)
     if not words(reply):
         return ["blank"]
-    plain = reply.casefold().replace("’", "'")
+    plain = reply.casefold()
     failed = {
         "refusal": _REFUSAL.search(plain),
-        "too_long": len(reply) > max_characters,
+        "too_long": length > max_characters,
         "echo": _echoes(reply, comment),
-        "slur": has_slur(plain),
+        "slur": has_slur(plain, ambiguous_too=hostile or has_slur(comment)),
         "sides_with_hate": _AGREEMENT.search(plain),
     }
     return [flag for flag, found in failed.items() if found]
+
+
+def in_another_language(reply: str, language: str) -> bool:
+    return language in SUPPORTED and bool(reply) and language_of(prepared(reply)) != language
 
 
 def repeats(reply: str, others: Sequence[str]) -> bool:

@@ -10,11 +10,13 @@ from counterspeech.drafting import prompts
 from counterspeech.drafting.options import SEEDS, Method, Options
 from counterspeech.drafting.ranking import ranked, ranked_as_in_paper
 from counterspeech.drafting.scoring import Scorer
+from counterspeech.drafting.screening import in_another_language
 from counterspeech.drafting.writer import Writer
 from counterspeech.models.generator import Generator, OnText
 from counterspeech.models.library import Library
 from counterspeech.outcomes import Outcome
-from counterspeech.settings import Settings
+from counterspeech.reading.detector import Detector
+from counterspeech.settings import LIGHT_GENERATOR, Settings
 from counterspeech.text import checked
 
 NONE_PASSED = "No draft passed the screens, even on a second try. Ask again, or write your own."
@@ -37,19 +39,22 @@ class Suggestion:
 class Suggester:
     writer: Writer
     scorer: Scorer
+    detector: Detector
 
     @classmethod
     def open(cls, settings: Settings, generator: Generator | None = None) -> Self:
         """Loads no model: each is loaded when it is first needed."""
-        return cls(Writer(settings, generator), Scorer(Library(settings)))
+        library = Library(settings)
+        return cls(Writer(settings, generator), Scorer(library), Detector(library))
 
     def with_generator(self, model: str | None) -> "Suggester":
         settings = self.writer.settings
         if model in (None, settings.generator):
             return self
-        return Suggester(Writer(settings.model_copy(update={"generator": model})), self.scorer)
+        return replace(self, writer=Writer(settings.model_copy(update={"generator": model})))
 
     def warm_up(self) -> None:
+        self.detector.read(["Hello."])
         self.scorer.score(["Hello."], ["Hello."])
         self.writer.warm_up()
 
@@ -73,7 +78,8 @@ class Suggester:
             if all(one.flags for one in ranked(candidates, options.outcome, already_shown)):
                 again = options.but(seed=(seed + 1) % SEEDS)
                 candidates += self.draft(comment, again, parent, on_text, background)
-            candidates = ranked(candidates, options.outcome, already_shown)[: options.drafts]
+            candidates = ranked(candidates, options.outcome, already_shown, options.rank)
+            candidates = candidates[: options.drafts]
             notes += [NONE_PASSED] if candidates[0].flags else []
         elif options.method is not Method.PROMPT:
             rates = self.scorer.base_rates()[options.outcome]
@@ -89,12 +95,26 @@ class Suggester:
         background: bool = False,
     ) -> list[Candidate]:
         """One round of scored drafts, in the order that they were sampled."""
-        drafts = self.writer.write(comment, options, parent, on_text, background)
+        brief = self.brief(comment, options, parent)
+        drafts = self.writer.write(brief, options, on_text, background)
         scored = self.scorer.score([comment] * len(drafts), [draft.reply for draft in drafts])
-        return [
-            replace(candidate, provenance=draft.provenance | candidate.provenance)
-            for draft, candidate in zip(drafts, scored, strict=True)
-        ]
+        candidates = []
+        for draft, one in zip(drafts, scored, strict=True):
+            foreign = not options.paper and in_another_language(one.reply, brief.language)
+            flags = one.flags + ["wrong_language"] * foreign
+            candidates.append(
+                replace(one, flags=flags, provenance=draft.provenance | one.provenance)
+            )
+        return candidates
+
+    def brief(self, comment: str, options: Options, parent: str = "") -> prompts.Brief:
+        (reading,) = self.detector.read([comment])
+        # SmolLM2's attempts at other languages are nonsense that no screen catches.
+        english_only = self.writer.settings.generator == LIGHT_GENERATOR
+        language = options.language or ("en" if english_only else reading.language)
+        return prompts.Brief(
+            comment, reading.target, language, options.length, options.rules, parent
+        )
 
     def _notes(self, comment: str, options: Options, parent: str) -> list[str]:
         notes = []

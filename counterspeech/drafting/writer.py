@@ -9,11 +9,12 @@ from typing import Any
 
 from counterspeech.drafting import prompts
 from counterspeech.drafting.options import SEEDS, Options
+from counterspeech.drafting.prompts import Brief
 from counterspeech.drafting.tidying import tidy
 from counterspeech.drafting.turns import Turns
 from counterspeech.errors import UserError
 from counterspeech.models.engines import Adapter, find_adapter, load_generator
-from counterspeech.models.generator import Chat, Draft, Generator, OnText, Sampling
+from counterspeech.models.generator import Chat, Draft, Generator, LocalGenerator, OnText, Sampling
 from counterspeech.outcomes import Outcome
 from counterspeech.settings import Settings
 from counterspeech.text import fraction
@@ -63,7 +64,17 @@ class Writer:
     def warm_up(self) -> None:
         """Load the generator and read the usual instructions, so that the first request is fast."""
         with self._my_turn(background=True, warming=True) as generator:
-            generator.warm_up(prompts.default_chat("Hello.", Outcome.CIVILITY, "empathy"))
+            generator.warm_up(prompts.default_chat(Brief("Hello."), Outcome.CIVILITY, "empathy"))
+
+    def next_token_logits(
+        self, chats: Sequence[Chat], words: Sequence[str], background: bool = False
+    ) -> list[list[float]]:
+        with self._my_turn(background) as generator:
+            if background:
+                self._turns.give_way()
+            if not isinstance(generator, LocalGenerator):
+                raise UserError("A server does not give the logits of its model.")
+            return generator.next_token_logits(chats, words)
 
     def adapter(self, options: Options) -> Adapter | None:
         return find_adapter(self.settings, options.slot, options.adapter) if options.slot else None
@@ -78,15 +89,14 @@ class Writer:
 
     def write(
         self,
-        comment: str,
+        brief: Brief,
         options: Options,
-        parent: str = "",
         on_text: OnText = lambda texts: None,
         background: bool = False,
     ) -> list[Written]:
         """One round of drafts. In the `background` it raises `Cancelled` when a person asks too."""
-        adapter, sampling = self.adapter(options), _sampling(options)
-        styles, chats = _chats(comment, parent, options, adapter)
+        adapter, sampling = self.adapter(options), _sampling(options, brief.max_tokens)
+        styles, chats = _chats(brief, options, adapter)
 
         def watched(texts: list[str]) -> None:
             if background:
@@ -112,29 +122,36 @@ class Writer:
             **({"failures": failures} if failures else {}),
         }
         return [
-            Written(_reply(draft, comment, options), shared | {"style": style, "prompt": chat})
+            Written(
+                _reply(draft, brief.comment, options), shared | {"style": style, "prompt": chat}
+            )
             for draft, style, chat in zip(drafts, styles, chats, strict=True)
             if not draft.failure
         ]
 
     def write_together(
-        self, counts: Mapping[str, int], options: Options, max_tokens: int | None = None
+        self, counts: Mapping[Brief, int], options: Options, max_tokens: int | None = None
     ) -> dict[str, list[str]]:
         """Drafts for several comments, in one batch: `counts` says how many for each."""
-        adapter, sampling = self.adapter(options), _sampling(options)
+        adapter, sampling = (
+            self.adapter(options),
+            _sampling(options, max(b.max_tokens for b in counts)),
+        )
         if max_tokens:
             sampling = replace(sampling, max_tokens=min(max_tokens, sampling.max_tokens))
         chats: list[Chat] = []
-        for comment, count in counts.items():
+        for brief, count in counts.items():
             # The comment decides the first style, so that methods are compared in the same one.
-            own = options.but(k=count, seed=int(fraction(comment) * SEEDS))
-            chats += _chats(comment, "", own, adapter)[1]
+            own = options.but(k=count, seed=int(fraction(brief.comment) * SEEDS))
+            chats += _chats(brief, own, adapter)[1]
         with self._my_turn(background=False) as generator:
             location = adapter.location if adapter else None
             drafts = iter(generator.generate(chats, sampling, location, lambda texts: None))
         return {
-            comment: [_reply(draft, comment, options) for draft in islice(drafts, count)]
-            for comment, count in counts.items()
+            brief.comment: [
+                _reply(draft, brief.comment, options) for draft in islice(drafts, count)
+            ]
+            for brief, count in counts.items()
         }
 
 
@@ -144,25 +161,24 @@ def _reply(draft: Draft, comment: str, options: Options) -> str:
     return draft.text.strip() if options.paper else tidy(draft.text, comment, draft.finished)
 
 
-def _sampling(options: Options) -> Sampling:
+def _sampling(options: Options, max_tokens: int) -> Sampling:
     seed = options.seed or 0
     if options.paper:
         return Sampling(seed, options.temperature, 1.0, PAPER_MAX_TOKENS, one_paragraph=False)
-    return Sampling(seed, options.temperature, max_tokens=prompts.MAX_TOKENS[options.length])
+    return Sampling(seed, options.temperature, max_tokens=max_tokens)
 
 
 def _chats(
-    comment: str, parent: str, options: Options, adapter: Adapter | None
+    brief: Brief, options: Options, adapter: Adapter | None
 ) -> tuple[Sequence[str | None], list[Chat]]:
     """Each draft's style, and its chat. The paper's prompts have no styles."""
     count = options.drafts
     if options.paper or (adapter and adapter.paper_prompt):
         prompt = "baseline" if options.baseline or adapter else options.outcome
-        return [None] * count, [prompts.paper_chat(comment, prompt)] * count
+        return [None] * count, [prompts.paper_chat(brief.comment, prompt)] * count
     names = list(prompts.STYLES)
     first = options.seed or 0
     styles = [options.style or names[(first + at) % len(names)] for at in range(count)]
-    voice = (options.length, options.rules, parent)
     if adapter:
-        return styles, [prompts.adapter_chat(comment, style, *voice) for style in styles]
-    return styles, [prompts.default_chat(comment, options.outcome, s, *voice) for s in styles]
+        return styles, [prompts.adapter_chat(brief, style, adapter.briefed) for style in styles]
+    return styles, [prompts.default_chat(brief, options.outcome, style) for style in styles]

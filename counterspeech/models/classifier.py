@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,6 +24,15 @@ Encoded = tuple[list[int], list[int]]
 """The tokens of the text that is judged, and of the comment that it answers."""
 
 
+_TOKENIZING = threading.Lock()
+
+
+@cache
+def _tokenizer(folder: Path) -> Any:
+    """Shared among classifiers, since a multilingual one takes seconds and 200 MB to load."""
+    return AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+
+
 def shorten(tokens: list[int], limit: int) -> list[int]:
     """Keep the start and the end: that is where a post addresses its reader."""
     if len(tokens) <= limit:
@@ -37,14 +48,14 @@ class Network(nn.Module):
         super().__init__()
         folder = model_folder(manifest.base_model)
         self.manifest = manifest
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        self.tokenizer = _tokenizer(folder)
         base = AutoModel.from_pretrained(folder, use_safetensors=True, dtype=torch.float32)
         base.pooler = None
         self.has_segments = getattr(base.config, "type_vocab_size", 1) > 1
         rank = manifest.lora_rank
         lora = LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear")
         self.encoder: nn.Module = get_peft_model(base, lora)
-        width = 2 * base.config.hidden_size
+        width = (3 if manifest.matching else 2) * base.config.hidden_size
         self.heads = nn.ModuleDict(
             {name: nn.Linear(width, len(head.labels)) for name, head in manifest.heads.items()}
         )
@@ -52,7 +63,8 @@ class Network(nn.Module):
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
             return []
-        return self.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
+        with _TOKENIZING:
+            return self.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
 
     def encode(self, texts: Sequence[str], contexts: Sequence[str] | None) -> list[Encoded]:
         first, separator = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
@@ -80,8 +92,10 @@ class Network(nn.Module):
         segments = {"token_type_ids": in_context.long()} if self.has_segments else {}
         states = self.encoder(input_ids=ids, attention_mask=present, **segments).last_hidden_state
         parts = torch.stack([in_text, in_context], dim=1).to(states.dtype)
-        pooled = (parts @ states / parts.sum(-1, keepdim=True).clamp(min=1)).flatten(1)
-        return {name: head(pooled) for name, head in self.heads.items()}
+        pooled = parts @ states / parts.sum(-1, keepdim=True).clamp(min=1)
+        if self.manifest.matching:
+            pooled = torch.cat([pooled, pooled[:, :1] * pooled[:, 1:]], dim=1)
+        return {name: head(pooled.flatten(1)) for name, head in self.heads.items()}
 
     @torch.inference_mode()
     def logits(
@@ -126,7 +140,6 @@ class Classifier:
         network.load_state_dict(frozen | weights)  # Strict: a missing weight would stay untrained.
         network.encoder = network.encoder.merge_and_unload()  # type: ignore[operator]
         self._network = network.to(best_device()).eval()
-        self._tokenizer_lock = threading.Lock()
 
     def predict(
         self,
@@ -135,8 +148,7 @@ class Classifier:
         on_progress: Callable[[int, int], None] | None = None,
     ) -> dict[str, np.ndarray]:
         """For each head, calibrated probabilities: a row for each text, a column for each label."""
-        with self._tokenizer_lock:
-            encoded = self._network.encode(texts, contexts)
+        encoded = self._network.encode(texts, contexts)
         logits = self._network.logits(encoded, on_progress)
         return {
             name: head.probabilities(logits[name]) for name, head in self.manifest.heads.items()
@@ -144,6 +156,5 @@ class Classifier:
 
     def shortens(self, text: str, context: str) -> tuple[bool, bool]:
         """Whether the text, and the context, are longer than the part that is read."""
-        with self._tokenizer_lock:
-            of_text, of_context = map(len, self._network.tokens([text, context]))
+        of_text, of_context = map(len, self._network.tokens([text, context]))
         return of_text > self.manifest.text_tokens, of_context > self.manifest.context_tokens

@@ -44,6 +44,11 @@ class Adapter:
         return bool(self.manifest and self.manifest.paper_prompt)
 
     @property
+    def briefed(self) -> bool:
+        """A server's adapter is taken to be as old as the first release's."""
+        return bool(self.manifest and self.manifest.briefed)
+
+    @property
     def version(self) -> str:
         if self.manifest is None:
             return self.location.as_posix()
@@ -57,6 +62,11 @@ def find_adapter(settings: Settings, slot: str, name: str | None) -> Adapter:
     if served := settings.server_adapters.get(slot):
         return Adapter(Path(served), None)
     raise UserError(f"COUNTERSPEECH_SERVER_ADAPTERS names no model for {slot}.")
+
+
+def runs_here(settings: Settings, model: str) -> bool:
+    """Whether this model drafts, and in this process, where its logits can be read."""
+    return settings.generator == model and not settings.server_url
 
 
 def weights_size(model: str) -> int:

@@ -20,10 +20,15 @@ if TYPE_CHECKING:
     from counterspeech.models.classifier import Classifier
 
 BUNDLED = Path(__file__).parent / "bundled"
-CLASSIFIER_SLOTS = ("detector", "screen", "outcomes", "judge", "grammar")
+CLASSIFIER_SLOTS = ("detector", "fit", "screen", "outcomes", "judge", "grammar")
 ADAPTER_SLOTS = ("finetuned", "rl_civility", "rl_reentry")
 SLOTS = CLASSIFIER_SLOTS + ADAPTER_SLOTS
 BUNDLED_NAME = "bundled"
+
+
+def _bundled(slot: str) -> Path:
+    """The bundled fit model is the bundled screen too."""
+    return BUNDLED / ("fit" if slot == "screen" else slot)
 
 
 def checked_name(name: str) -> str:
@@ -69,7 +74,7 @@ class Library:
 
     def names(self, slot: str) -> list[str]:
         trained = sorted(p.name for p in (self.root / slot).glob("[!.]*") if p.is_dir())
-        return [BUNDLED_NAME] * (BUNDLED / slot).is_dir() + trained
+        return [BUNDLED_NAME] * _bundled(slot).is_dir() + trained
 
     def folder(self, slot: str, name: str | None = None) -> Path:
         if slot not in SLOTS:
@@ -80,7 +85,7 @@ class Library:
                 if read_manifest(folder, AdapterManifest).base_model == self.settings.generator:
                     return folder
         name = name or self.active(slot)
-        folder = BUNDLED / slot if name == BUNDLED_NAME else self.root / slot / checked_name(name)
+        folder = _bundled(slot) if name == BUNDLED_NAME else self.root / slot / checked_name(name)
         if folder.is_dir():
             return folder
         if name == BUNDLED_NAME:
@@ -98,7 +103,8 @@ class Library:
 
             folder = self.folder(slot)
             if slot not in self._loaded or self._loaded[slot][0] != folder:
-                self._loaded[slot] = (folder, Classifier(folder))
+                shared = dict(self._loaded.values()).get(folder)
+                self._loaded[slot] = (folder, shared or Classifier(folder))
             return self._loaded[slot][1]
 
     def adapter(self, slot: str, name: str | None = None) -> tuple[Path, AdapterManifest]:

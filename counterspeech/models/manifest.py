@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from counterspeech.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 CLASSIFIER_FILE = "classifier.json"
 ADAPTER_FILE = "adapter.json"
 
@@ -41,6 +41,27 @@ class Head(BaseModel):
         return (probabilities / np.array(self.priors)).argmax(axis=1)
 
 
+class OperatingPoint(BaseModel):
+    """What a detector's threshold gave on its validation split."""
+
+    threshold: float
+    precision: float
+    recall: float
+
+    @property
+    def f_half(self) -> float:
+        """F0.5, which counts precision above recall."""
+        return 1.25 * self.precision * self.recall / (self.precision / 4 + self.recall or 1)
+
+
+class SecondReading(BaseModel):
+    model: str
+    """The generator whose opinion the weights were fitted to."""
+    doubtful_from: float
+    weights: dict[str, list[float]]
+    """For each kind: the first reading's weight, the generator's, and a bias."""
+
+
 class ClassifierManifest(Manifest):
     file: ClassVar[str] = CLASSIFIER_FILE
 
@@ -48,6 +69,15 @@ class ClassifierManifest(Manifest):
     text_tokens: int
     context_tokens: int
     heads: dict[str, Head]
+    # Format 1 has none of these.
+    prepared_text: bool = False
+    masks_identities: bool = False
+    matching: bool = False
+    """Its heads also see the product of the text's and the context's vectors."""
+    threshold: float | None = None
+    """For a detector: the severity from which a comment is hostile."""
+    operating_points: list[OperatingPoint] = []
+    second_reading: SecondReading | None = None
 
 
 class AdapterManifest(Manifest):
@@ -56,6 +86,8 @@ class AdapterManifest(Manifest):
     outcome: str | None = None
     """What an RL adapter was rewarded for."""
     paper_prompt: bool = False
+    briefed: bool = False
+    """Its prompts named the group attacked and the reply's language. In format 1 none did."""
     comment_digests: list[str] = []
     """The comments it was trained on, so that a study can warn of overlap."""
 

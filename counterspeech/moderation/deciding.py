@@ -12,9 +12,13 @@ from counterspeech.store.preferences import recall, remember
 from counterspeech.store.queue import Order, View
 from counterspeech.store.states import CommentState, ReplySource
 
+MAX_REASON = 500
+
 
 def view_of(db: Database, person: str) -> View:
-    saved = View(**recall(db, f"view of {person}"))
+    stored = recall(db, f"view of {person}")
+    stored.pop("hostile_only", None)  # The first release's filter, which is now always on.
+    saved = View(**stored)
     return replace(saved, state=CommentState(saved.state), order=Order(saved.order))
 
 
@@ -25,7 +29,8 @@ def save_view(db: Database, person: str, view: View) -> None:
 def awaits_drafts(db: Database, comment: Comment) -> bool:
     drafted = any(r.source is ReplySource.DRAFT for r in replies.get_replies(db, comment.id))
     answered = drafted or comment.notes  # A server's refusal leaves only a note.
-    return comment.state in queue.OPEN_STATES and (comment.wants_drafts or not answered)
+    unwanted = answered or comment.under_threshold
+    return comment.state in queue.OPEN_STATES and (comment.wants_drafts or not unwanted)
 
 
 def hold(db: Database, person: str, comment_id: int, seen: CommentState | None = None) -> Comment:
@@ -68,8 +73,11 @@ def decide(
     action: CommentState,
     reply_id: int | None = None,
     seconds: float | None = None,
+    reason: str = "",
 ) -> None:
     """Refused if the comment has left the state in which `hold` returned it."""
     if action is comment.state and reply_id is None:
         raise UserError("It is there already. Pick another comment from the list.")
-    queue.decide(db, person, comment.id, comment.state, action, reply_id, seconds)
+    if len(reason) > MAX_REASON:
+        raise UserError(f"Keep the reason to {MAX_REASON} characters.")
+    queue.decide(db, person, comment.id, comment.state, action, reply_id, seconds, reason)

@@ -1,4 +1,4 @@
-"""The thread that loads the models, then rates and drafts for queued comments ahead of people.
+"""The thread that loads the models, then reads and drafts for queued comments ahead of people.
 
 What is left to do is read from the database each time, so a restart loses at most one comment's
 unfinished drafts.
@@ -8,26 +8,28 @@ import threading
 
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import Cancelled, reported
-from counterspeech.moderation.preparing import add_drafts, rate
-from counterspeech.reading.detector import Detector
-from counterspeech.store import queue
+from counterspeech.moderation.preparing import add_drafts
+from counterspeech.moderation.triage import Triage
+from counterspeech.store import comments, queue, readings
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
+from counterspeech.store.states import ReadingStage
 
 DRAFT_AHEAD = 200
-RATE_AT_ONCE = 64
+READ_AT_ONCE = 64
+SECOND_READINGS_PER_DRAFT = 8
 IDLE_SECONDS = 2
 RETRY_SECONDS = 15
 
 
 class Drafter:
-    def __init__(self, db: Database, suggester: Suggester, detector: Detector) -> None:
+    def __init__(self, db: Database, suggester: Suggester, triage: Triage) -> None:
         self.view = queue.View()
         """The order to draft in: that of the last person to open a comment."""
         self.problem: str | None = None
         self.writing: tuple[int, list[str]] | None = None
         """The comment in hand, and its drafts so far."""
-        self._db, self._suggester, self._detector = db, suggester, detector
+        self._db, self._suggester, self._triage = db, suggester, triage
         self._changed, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="drafter", daemon=True)
 
@@ -53,7 +55,6 @@ class Drafter:
             self._changed.clear()
             try:
                 if not self._suggester.writer.ready:
-                    self._detector.read(["Hello."])
                     self._suggester.warm_up()
                 pause = 0 if self.step() else IDLE_SECONDS
                 self.problem = None
@@ -65,17 +66,20 @@ class Drafter:
 
     def step(self) -> bool:
         """Do the most urgent piece of work. False if there was none."""
+        self._triage.keep_current()
         if awaited := queue.open_undrafted(self._db):
             self._draft(awaited[0], awaited=True)
             return True
-        unrated = queue.unrated(self._db, RATE_AT_ONCE)
-        rate(self._db, self._detector, unrated)
-        # An order by severity is not known until every comment is rated.
-        if unrated and self.view.order is queue.Order.SEVERITY:
+        unread = readings.at_stage(self._db, ReadingStage.NONE, READ_AT_ONCE)
+        self._triage.read(unread)
+        # A threat may lie among those that are left, and reading is far quicker than drafting.
+        if len(unread) == READ_AT_ONCE:
             return True
+        doubtful = readings.at_stage(self._db, ReadingStage.DOUBTFUL, SECOND_READINGS_PER_DRAFT)
+        reread = self._triage.read_again(doubtful)
         if upcoming := queue.next_undrafted(self._db, self.view, DRAFT_AHEAD):
             self._draft(upcoming, awaited=False)
-        return bool(unrated or upcoming)
+        return bool(unread or reread or upcoming)
 
     def _draft(self, comment: Comment, awaited: bool) -> None:
         def on_text(texts: list[str]) -> None:
@@ -89,7 +93,12 @@ class Drafter:
                 if comment.id not in wanted and (wanted or awaited):
                     raise Cancelled
 
-        rate(self._db, self._detector, [comment])
+        self._triage.read([comment])
+        if not awaited:
+            self._triage.read_again([comment])
+        comment = comments.get_comment(self._db, comment.id)
+        if comment.under_threshold and not comment.wants_drafts:
+            return
         try:
             add_drafts(self._db, self._suggester, comment, on_text, background=not awaited)
         finally:

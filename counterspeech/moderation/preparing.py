@@ -1,25 +1,15 @@
-"""Getting queued comments ready for a person: rating them, and drafting their replies."""
+"""Drafting a queued comment's replies before a person needs them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import Refused
 from counterspeech.models.generator import OnText
 from counterspeech.moderation.replies import add_templates
-from counterspeech.reading.detector import Detector
-from counterspeech.store import comments, replies
+from counterspeech.store import replies
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
 from counterspeech.team.voice import team_voice
-
-
-def rate(db: Database, detector: Detector, queued: Sequence[Comment]) -> None:
-    """Store the detector's reading of each comment that has none yet."""
-    if unrated := [comment for comment in queued if comment.severity is None]:
-        readings = detector.read([comment.text for comment in unrated])
-        pairs = zip(unrated, readings, strict=True)
-        comments.update_comments(db, {comment.id: vars(reading) for comment, reading in pairs})
 
 
 def add_drafts(

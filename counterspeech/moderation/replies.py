@@ -2,9 +2,11 @@
 them.
 """
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
+from counterspeech.drafting.options import Options, Rank
 from counterspeech.drafting.ranking import sort_key
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.drafting.screening import REASONS, repeats
@@ -19,14 +21,17 @@ from counterspeech.team.voice import team_voice
 from counterspeech.text import checked, words
 
 LATELY_SENT = 100
+_adding_templates = threading.Lock()
+"""A page and the drafter may both find a template missing."""
 
 
 def add_templates(db: Database, scorer: Scorer, comment: Comment) -> None:
     """Score each of the team's templates that this comment does not have yet."""
-    known = {reply.text for reply in replies.get_replies(db, comment.id)}
-    if missing := [text for text in team_voice(db).templates if text not in known]:
-        scored = scorer.score([comment.text] * len(missing), missing)
-        replies.add_replies(db, comment.id, scored, ReplySource.TEMPLATE)
+    with _adding_templates:
+        known = {reply.text for reply in replies.get_replies(db, comment.id)}
+        if missing := [text for text in team_voice(db).templates if text not in known]:
+            scored = scorer.score([comment.text] * len(missing), missing)
+            replies.add_replies(db, comment.id, scored, ReplySource.TEMPLATE)
 
 
 def _with_text(stored: Iterable[Reply], text: str) -> int | None:
@@ -72,24 +77,43 @@ def unseen_flags(db: Database, shown_id: int | None, reply_id: int) -> list[str]
     return [REASONS[flag] for flag in flags]
 
 
-def on_offer(stored: Sequence[Reply], outcome: Outcome, templates: Sequence[str]) -> list[Reply]:
+def add_missing_fit(db: Database, scorer: Scorer, comment: Comment) -> None:
+    """Replies from the first release have no fit, and could not be ranked beside newer ones."""
+    for reply in replies.get_replies(db, comment.id):
+        if reply.candidate.fit is None:
+            (scored,) = scorer.score([comment.text], [reply.text])
+            replies.set_criteria(db, reply.id, scored.scores["criteria"])
+
+
+def in_latest_wording(db: Database, reply_ids: Collection[int], comment_id: int) -> list[Reply]:
+    """These replies with all their edits, from which `on_offer` takes the latest."""
+    stored = replies.get_replies(db, comment_id)
+    originals = {reply.edit_of or reply.id for reply in stored if reply.id in reply_ids}
+    return [reply for reply in stored if (reply.edit_of or reply.id) in originals]
+
+
+def on_offer(
+    stored: Sequence[Reply], outcome: Outcome, templates: Sequence[str], rank: Rank = Rank.MERIT
+) -> list[Reply]:
     """Best first, each in its latest wording, without templates that have since been removed."""
     in_order = sorted(stored, key=lambda reply: reply.chosen_at)
     latest = {reply.edit_of or reply.id: reply for reply in in_order}.values()
     offered = [reply for reply in latest if reply.origin != "template" or reply.text in templates]
-    return sorted(offered, key=lambda reply: sort_key(reply.candidate, outcome))
+    return sorted(offered, key=lambda reply: sort_key(reply.candidate, outcome, rank))
 
 
-def keep_suggestion(db: Database, scorer: Scorer, found: Suggestion, paper: bool) -> list[Reply]:
+def keep_suggestion(
+    db: Database, scorer: Scorer, found: Suggestion, options: Options
+) -> list[Reply]:
     """Store a pasted comment's drafts, so that they can be judged. Return the replies to offer."""
     comment = comments.get_comment(db, comments.add_pasted(db, found.comment))
     ids = replies.add_replies(db, comment.id, found.candidates)
     drafts = [replies.get_reply(db, reply_id) for reply_id in ids]
-    if paper:  # The paper has no templates, and an order of its own.
+    if options.paper:  # The paper has no templates, and an order of its own.
         return drafts
     add_templates(db, scorer, comment)
     templates = [r for r in replies.get_replies(db, comment.id) if r.source is ReplySource.TEMPLATE]
-    return on_offer(drafts + templates, found.outcome, team_voice(db).templates)
+    return on_offer(drafts + templates, found.outcome, team_voice(db).templates, options.rank)
 
 
 def set_aside(reply: Reply) -> bool:

@@ -1,24 +1,121 @@
-"""Whether a comment is hostile, by the active detector."""
+"""The first reading of a comment: its language, its kinds of hostility, and whom it attacks."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from counterspeech.models.library import Library
+from counterspeech.models.manifest import ClassifierManifest, read_manifest
+from counterspeech.reading.language import SUPPORTED, language_of
+from counterspeech.reading.plaintext import prepared
+
+if TYPE_CHECKING:
+    from counterspeech.models.classifier import Classifier
+
+KINDS = ("hate", "attack", "threat")
+"""Identity hate, abuse of a person or of a side in politics, and a threat of harm."""
+WINDOW_CHARACTERS = 400
+SURE_OF_TARGET = 0.6
 
 
 @dataclass(frozen=True)
 class Reading:
-    severity: float
-    """The probability that it is hostile."""
-    hostile: bool
+    language: str
+    chances: dict[str, float]
+    """For each of `KINDS`. A detector from the first release has only `hostility`."""
+    target: str | None
+    """One of `groups.GROUPS`, if the detector is fairly sure of it."""
+    second: bool = False
+    """Whether the generator has read it too."""
+
+    @property
+    def severity(self) -> float:
+        return max(self.chances.values())
+
+    @property
+    def supported(self) -> bool:
+        return self.language in SUPPORTED
+
+
+def windows(text: str) -> list[str]:
+    """A long post in parts that the classifier reads whole, so that no abuse is buried."""
+    if len(text) <= WINDOW_CHARACTERS:
+        return [text]
+    return textwrap.wrap(text, len(text) // -(-len(text) // WINDOW_CHARACTERS) + 20)
+
+
+def worst_windows(classifier: "Classifier", texts: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each kind's probabilities where it is likeliest, and the target where the hate is."""
+    if not classifier.manifest.prepared_text:
+        return classifier.predict(texts)
+    parts = [windows(text) for text in texts]
+    predicted = classifier.predict([window for part in parts for window in part])
+    ends = np.cumsum([len(part) for part in parts], dtype=int)
+    spans = [slice(end - len(part), end) for part, end in zip(parts, ends, strict=True)]
+
+    def where_likeliest(kind: str) -> list[int]:
+        return [span.start + predicted[kind][span, 1].argmax() for span in spans]
+
+    return {
+        name: chances[where_likeliest(name if name in KINDS else "hate")]
+        for name, chances in predicted.items()
+    }
+
+
+def first_readings(classifier: "Classifier", texts: Sequence[str]) -> list[Reading]:
+    plain = [prepared(text) for text in texts]
+    predicted = worst_windows(classifier, plain if classifier.manifest.prepared_text else texts)
+    targets = predicted.pop("target", None)
+    readings = []
+    for at, text in enumerate(plain):
+        target = None
+        if targets is not None and targets[at].max() >= SURE_OF_TARGET:
+            target = classifier.manifest.heads["target"].labels[targets[at].argmax()]
+        chances = {kind: float(values[at, 1]) for kind, values in predicted.items()}
+        readings.append(Reading(language_of(text), chances, None if target == "none" else target))
+    return readings
 
 
 class Detector:
     def __init__(self, library: Library) -> None:
-        self._library = library
+        self.library = library
+
+    @property
+    def manifest(self) -> ClassifierManifest:
+        return read_manifest(self.library.folder("detector"), ClassifierManifest)
+
+    @property
+    def threshold(self) -> float:
+        """The severity from which a comment is hostile, unless the team has set another."""
+        manifest = self.manifest
+        return manifest.threshold or manifest.heads["hostility"].threshold or 0.5
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
-        classifier = self._library.classifier("detector")
-        chances = classifier.predict(texts)["hostility"]
-        decisions = classifier.manifest.heads["hostility"].decide(chances).astype(bool)
-        return list(map(Reading, chances[:, 1].tolist(), decisions.tolist()))
+        return first_readings(self.library.classifier("detector"), texts)
+
+    def severities(self, texts: Sequence[str]) -> list[float]:
+        """For whole corpora, where finding each post's language would double the time."""
+        classifier = self.library.classifier("detector")
+        plain = list(map(prepared, texts)) if classifier.manifest.prepared_text else texts
+        predicted = worst_windows(classifier, plain)
+        kinds = [chances[:, 1] for name, chances in predicted.items() if name != "target"]
+        return list(np.max(kinds, axis=0).tolist())
+
+    def threatens(self, reading: Reading) -> bool:
+        head = self.manifest.heads.get("threat")
+        return bool(head and head.threshold and reading.chances["threat"] >= head.threshold)
+
+
+def as_json(reading: Reading, threshold: float) -> dict[str, Any]:
+    hostile = reading.severity >= threshold
+    return {
+        "language": reading.language,
+        "hostile": hostile,
+        "severity": reading.severity,
+        **{kind: reading.chances.get(kind) for kind in KINDS},
+        "target": reading.target if hostile else None,
+        "reading": "second" if reading.second else "first",
+    }

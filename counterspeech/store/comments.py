@@ -26,7 +26,9 @@ from counterspeech.store.schema import comments, decisions, items, judgments, re
 from counterspeech.store.states import (
     CommentState,
     ItemKind,
+    ReadingStage,
     StudyState,
+    Tier,
 )
 from counterspeech.text import digest
 
@@ -50,6 +52,21 @@ class Comment:
     """Someone has asked for more drafts, and they are not written yet."""
     notes: list[str]
     created_at: float
+    language: str
+    kind: str
+    """The likeliest kind of hostility."""
+    target: str
+    chances: dict[str, float]
+    reading: ReadingStage
+    tier: int
+
+    @property
+    def threatens(self) -> bool:
+        return self.tier == Tier.THREAT
+
+    @property
+    def under_threshold(self) -> bool:
+        return self.tier == Tier.UNDER and self.state is CommentState.WAITING
 
 
 @dataclass(frozen=True)

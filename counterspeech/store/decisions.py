@@ -21,6 +21,8 @@ class Decision:
     person: str
     decided_at: float
     seconds: float | None
+    reason: str
+    in_bulk: bool
     before_edit: str | None
     observed: dict[Outcome, str]
     """The level that each outcome turned out to have. Blank until someone records it."""
@@ -33,6 +35,7 @@ _COMMENT_COLUMNS = [comments.c[field.name] for field in fields(Comment)]
 _original = replies.alias("original")
 _STANDING = (
     select(decisions.c.id, decisions.c.person, decisions.c.created_at, decisions.c.seconds)
+    .add_columns(decisions.c.reason, decisions.c.in_bulk)
     .add_columns(_original.c.text, *_OBSERVED.values(), *_COMMENT_COLUMNS, *REPLY_COLUMNS)
     .select_from(
         decisions.join(comments)
@@ -44,11 +47,11 @@ _STANDING = (
 
 
 def _decision(row: Sequence[Any]) -> Decision:
-    decision_id, person, decided_at, seconds, before_edit, *rest = row
+    own, rest = row[:7], list(row[7:])
     observed = {outcome: rest.pop(0) for outcome in _OBSERVED}
     comment, used = Comment(*rest[: len(_COMMENT_COLUMNS)]), rest[len(_COMMENT_COLUMNS) :]
     reply = reply_from(used) if used[0] else None
-    return Decision(decision_id, person, decided_at, seconds, before_edit, observed, comment, reply)
+    return Decision(*own, observed=observed, comment=comment, reply=reply)  # type: ignore[misc]
 
 
 def decision_on(db: Database, comment_id: int) -> Decision | None:
@@ -74,7 +77,12 @@ def whole_queue(db: Database) -> Iterator[tuple[Comment, Decision | None]]:
 
 def decided(db: Database) -> list[Decision]:
     """Keeping a comment for later does not count as deciding it."""
-    states = (CommentState.ESCALATED, CommentState.REPLIED, CommentState.NO_REPLY)
+    states = (
+        CommentState.ESCALATED,
+        CommentState.REPLIED,
+        CommentState.NO_REPLY,
+        CommentState.NOT_HATE,
+    )
     return [_decision(row) for row in db.rows(_STANDING.where(comments.c.state.in_(states)))]
 
 

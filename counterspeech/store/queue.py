@@ -1,11 +1,23 @@
 """The queue: who holds which comment, and deciding it."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import Connection, Select, and_, delete, exists, func, insert, or_, select, update
+from sqlalchemy import (
+    Connection,
+    Select,
+    and_,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from counterspeech.errors import Stale, UserError
 from counterspeech.store.comments import Comment
@@ -14,6 +26,7 @@ from counterspeech.store.schema import comments, decisions, replies
 from counterspeech.store.states import (
     CommentState,
     ReplySource,
+    Tier,
 )
 
 CLAIM_SECONDS = 30 * 60
@@ -28,16 +41,17 @@ class Order(StrEnum):
 
 
 ORDERS: dict[Order, list[Any]] = {
-    Order.OLDEST: [comments.c.id],
-    Order.NEWEST: [comments.c.id.desc()],
-    Order.SEVERITY: [comments.c.severity.desc(), comments.c.id.desc()],
+    Order.OLDEST: [comments.c.tier, comments.c.id],
+    Order.NEWEST: [comments.c.tier, comments.c.id.desc()],
+    Order.SEVERITY: [comments.c.tier, comments.c.severity.desc(), comments.c.id.desc()],
 }
-_undrafted = or_(
-    comments.c.wants_drafts,
-    # Notes without drafts say why a server refused the comment.
-    (func.json_array_length(comments.c.notes) == 0)
-    & ~exists().where(replies.c.comment_id == comments.c.id, replies.c.source == ReplySource.DRAFT),
+_under = and_(comments.c.state == CommentState.WAITING, comments.c.tier == Tier.UNDER)
+_drafted = exists().where(
+    replies.c.comment_id == comments.c.id, replies.c.source == ReplySource.DRAFT
 )
+# Notes without drafts say why a server refused the comment.
+_noted = func.json_array_length(comments.c.notes) > 0
+_undrafted = or_(comments.c.wants_drafts, and_(~_drafted, ~_noted, ~_under))
 
 
 @dataclass(frozen=True)
@@ -45,7 +59,11 @@ class View:
     state: CommentState = CommentState.WAITING
     order: Order = Order.OLDEST
     search: str = ""
-    hostile_only: bool = False
+    under_threshold: bool = False
+    """Of the waiting comments: those under the threshold, in place of the rest."""
+    kind: str = ""
+    target: str = ""
+    language: str = ""
 
     def __post_init__(self) -> None:
         if self.state not in STATES or self.order not in ORDERS:
@@ -58,6 +76,7 @@ class Upcoming:
     text: str
     ready: bool
     """Its drafts are written."""
+    kind: str
 
 
 def _in_view(view: View, *columns: Any) -> Select[Any]:
@@ -65,8 +84,12 @@ def _in_view(view: View, *columns: Any) -> Select[Any]:
     if view.search:
         searched = (comments.c.text, comments.c.author, comments.c.source_id)
         query = query.where(or_(*(c.contains(view.search, autoescape=True) for c in searched)))
-    if view.hostile_only:
-        query = query.where(comments.c.hostile.is_not(False))
+    if view.state is CommentState.WAITING:
+        tier = comments.c.tier
+        query = query.where(tier == Tier.UNDER if view.under_threshold else tier < Tier.UNDER)
+    for name in ("kind", "target", "language"):
+        if wanted := getattr(view, name):
+            query = query.where(comments.c[name] == wanted)
     return query.order_by(*ORDERS[view.order])
 
 
@@ -110,18 +133,19 @@ def claim(
 
 
 def upcoming(db: Database, person: str, view: View, count: int, offset: int = 0) -> list[Upcoming]:
-    shown = (comments.c.id, comments.c.text, (~_undrafted).label("ready"))
+    shown = (comments.c.id, comments.c.text, _drafted.label("ready"), comments.c.kind)
     return db.all(
         Upcoming, _in_view(view, *shown).where(_free_for(person)).limit(count).offset(offset)
     )
 
 
+def size(db: Database, view: View) -> int:
+    return int(db.values(_in_view(view, func.count()).select_from(comments).order_by(None))[0])
+
+
 def counts(db: Database) -> dict[CommentState, int]:
-    count = select(func.count()).select_from(comments)
-    with db.reading() as connection:
-        return {
-            s: connection.execute(count.where(comments.c.state == s)).scalar_one() for s in STATES
-        }
+    """Comments under the threshold do not count as waiting."""
+    return {state: size(db, View(state)) for state in STATES}
 
 
 def open_undrafted(db: Database) -> list[Comment]:
@@ -143,11 +167,6 @@ def next_undrafted(db: Database, view: View, ahead: int) -> Comment | None:
     return db.first(Comment, query.order_by(*ORDERS[view.order]).limit(1))
 
 
-def unrated(db: Database, count: int) -> list[Comment]:
-    unrated = and_(comments.c.state == CommentState.WAITING, comments.c.severity.is_(None))
-    return db.all(Comment, select(comments).where(unrated).limit(count))
-
-
 def decide(
     db: Database,
     person: str,
@@ -156,6 +175,7 @@ def decide(
     action: CommentState,
     reply_id: int | None = None,
     seconds: float | None = None,
+    reason: str = "",
 ) -> None:
     """`seen_state` is the state that the person's page showed, so a stale page decides nothing."""
     with db.writing() as connection:
@@ -177,8 +197,46 @@ def decide(
                 action=action,
                 previous_state=seen_state,
                 seconds=seconds,
+                reason=reason,
             )
         )
+
+
+def dismissable(db: Database, person: str, view: View) -> list[int]:
+    """The view's waiting comments, but no threat, and none that someone else has open."""
+    waiting = comments.c.state == CommentState.WAITING
+    query = _in_view(view, comments.c.id).where(waiting, comments.c.tier != Tier.THREAT)
+    return db.values(query.where(_free_for(person)))
+
+
+def dismiss(db: Database, person: str, comment_ids: Collection[int]) -> int:
+    """Decide as not hate those that are still waiting and free. Return how many were."""
+    made = {"person": person, "action": CommentState.NOT_HATE, "in_bulk": True}
+    made |= {"previous_state": CommentState.WAITING, "created_at": time.time()}
+    free = select(comments.c.id).where(comments.c.state == CommentState.WAITING, _free_for(person))
+    with db.writing() as connection:
+        ids = sorted(set(connection.scalars(free)) & set(comment_ids))
+        if ids:
+            connection.execute(insert(decisions), [made | {"comment_id": at} for at in ids])
+            connection.execute(
+                update(comments)
+                .where(comments.c.id.in_(_batch(person, made["created_at"])))
+                .values(state=CommentState.NOT_HATE, claimed_by=None, claimed_until=0)
+            )
+    return len(ids)
+
+
+def _batch(person: str, created_at: object) -> Select[Any]:
+    """The comments that one bulk dismissal still decides."""
+    made = {"person": person, "created_at": created_at, "in_bulk": True, "current": True}
+    return select(decisions.c.comment_id).filter_by(**made)
+
+
+def _undo_dismissal(connection: Connection, person: str, created_at: float) -> None:
+    batch = _batch(person, created_at)
+    waiting = update(comments).values(state=CommentState.WAITING)
+    connection.execute(waiting.where(comments.c.id.in_(batch)))
+    connection.execute(delete(decisions).where(decisions.c.comment_id.in_(batch)))
 
 
 def _keep_outcomes(connection: Connection, comment_id: int) -> None:
@@ -203,6 +261,8 @@ def undo(db: Database, person: str) -> int:
         if not (last.current and last.free):
             raise UserError("Another moderator has since opened or decided your last comment.")
         _keep_outcomes(connection, last.comment_id)
+        if last.in_bulk:
+            _undo_dismissal(connection, person, last.created_at)
         connection.execute(delete(decisions).where(decisions.c.id == last.id))
         previous = connection.scalar(select(func.max(decisions.c.id)).where(of_comment))
         connection.execute(update(decisions).where(decisions.c.id == previous).values(current=True))

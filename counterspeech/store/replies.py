@@ -114,6 +114,10 @@ def choose_wording(db: Database, reply_id: int) -> None:
     db.change(update(replies).filter_by(id=reply_id).values(chosen_at=time.time()))
 
 
+def set_criteria(db: Database, reply_id: int, criteria: dict[str, float]) -> None:
+    db.change(update(replies).filter_by(id=reply_id).values(criteria=criteria))
+
+
 def get_replies(db: Database, comment_id: int) -> list[Reply]:
     query = select(*REPLY_COLUMNS).filter_by(comment_id=comment_id).order_by(replies.c.id)
     return [reply_from(row) for row in db.rows(query)]

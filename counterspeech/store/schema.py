@@ -28,9 +28,11 @@ from counterspeech.store.states import (
     CommentState,
     ItemKind,
     JobState,
+    ReadingStage,
     ReplySource,
     Role,
     StudyState,
+    Tier,
 )
 
 metadata = MetaData()
@@ -103,8 +105,15 @@ comments = _table(
     Column("notes", JSON, nullable=False, default=list),
     Column("claimed_by", Text, index=True),
     Column("claimed_until", Float, nullable=False, default=0.0),
-    Index("comments_by_age", "state", "id"),
-    Index("comments_by_severity", "state", "severity"),
+    _text("language"),
+    _text("kind"),
+    _text("target"),
+    Column("chances", JSON, nullable=False, default=dict),
+    Column("reading", _Word(ReadingStage), nullable=False, default=ReadingStage.NONE),
+    Column("tier", Integer, nullable=False, default=Tier.USUAL),
+    Index("comments_by_age", "state", "tier", "id"),
+    Index("comments_by_severity", "state", "tier", "severity"),
+    Index("comments_by_reading", "state", "reading", "severity"),
 )
 replies = _table(
     "replies",
@@ -113,7 +122,7 @@ replies = _table(
     _word("source", ReplySource),
     _text("text"),
     Column("flags", JSON, nullable=False),
-    *(Column(score, JSON, nullable=False) for score in SCORES),
+    *(Column(score, JSON, nullable=False, default=dict) for score in SCORES),
     Column("notes", JSON, nullable=False),
     Column("provenance", JSON, nullable=False),
     _text("person"),
@@ -138,6 +147,8 @@ decisions = _table(
     Column("seconds", Float),
     _text("observed_incivility"),
     _text("observed_reentry"),
+    _text("reason"),
+    Column("in_bulk", Boolean, nullable=False, default=False),
 )
 
 jobs = _table(

@@ -1,6 +1,6 @@
 """The fixed sets of words that rows hold. Each value is stored, and exported, as it is."""
 
-from enum import StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 
 
 class Role(StrEnum):
@@ -17,8 +17,28 @@ class CommentState(StrEnum):
     ESCALATED = auto()
     REPLIED = auto()
     NO_REPLY = auto()
+    NOT_HATE = auto()
     PASTED = auto()
     """From the Reply tab. It never enters the queue."""
+
+
+class ReadingStage(StrEnum):
+    """How far the detector has got with a comment."""
+
+    NONE = auto()
+    FIRST = auto()
+    DOUBTFUL = auto()
+    """It has had a first reading, and waits for a second."""
+    SECOND = auto()
+
+
+class Tier(IntEnum):
+    """Every order of the queue goes by this first."""
+
+    THREAT = 0
+    USUAL = 1
+    UNDER = 2
+    """Under the team's threshold, so it waits for nobody."""
 
 
 class ReplySource(StrEnum):

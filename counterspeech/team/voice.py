@@ -18,6 +18,8 @@ class Voice(Options):
     """The options for the queue's drafts, and the replies that the team keeps ready."""
 
     k: int = 5
+    threshold: float | None = Field(None, ge=0, le=1)
+    """The severity from which a comment needs a person. By default the detector's own."""
     templates: list[str] = Field(default_factory=list)
 
 

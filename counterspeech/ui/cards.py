@@ -1,13 +1,17 @@
 """Reply cards, and the actions on them that the Reply and Queue tabs share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from counterspeech.criteria import CRITERIA
+from counterspeech.drafting.options import MethodSettings
 from counterspeech.moderation.replies import (
     as_written,
     before_rules,
+    in_latest_wording,
+    on_offer,
     sent_lately,
     set_aside,
     unseen_flags,
@@ -24,11 +28,15 @@ from counterspeech.ui.render import render
 
 METHODS = {
     "prompt": ("Prompt", "Asks the model once. The quickest."),
-    "select": ("Select", "Writes several drafts and puts the most promising first."),
+    "select": ("Select", "Writes several drafts and puts the best first."),
     "finetuned": ("Finetuned", "A model that has practised on example replies."),
-    "rl": ("RL", "A model that was rewarded for replies with good predictions."),
+    "rl": ("RL", "A model that was rewarded for replies of high merit."),
 }
 OUTCOMES = {"civility": "A civil thread", "reentry": "Author returns without hate"}
+RANKS = {
+    "merit": "Merit: fit times the predicted outcome",
+    "outcome": "The predicted outcome alone",
+}
 ROWS_TO_QUOTE = 200
 """On fewer test rows, an AUC's interval is wider than its distance from chance."""
 
@@ -38,6 +46,12 @@ class Accuracy:
     rows: int
     aucs: tuple[float, float] | None
     """The outcome classifier's mean for the worst levels, then for the best."""
+
+
+def _order(fields: Fields) -> MethodSettings:
+    """How the page's cards were ranked."""
+    sent = {"outcome": fields["aim"], "rank": fields["ranked_by"], "paper": fields["paper"]}
+    return MethodSettings.checked({name: value for name, value in sent.items() if value})
 
 
 class Cards:
@@ -81,11 +95,17 @@ class Cards:
         enough = rows >= ROWS_TO_QUOTE and worst and best
         return Accuracy(rows, (fmean(worst), fmean(best)) if enough else None)
 
-    def listed(self, person: Person, shown: Sequence[Reply], keep_order: bool = False) -> str:
-        folded = [] if keep_order else [reply for reply in shown if set_aside(reply)]
+    def listed(self, person: Person, shown: Sequence[Reply], order: MethodSettings) -> str:
+        folded = [] if order.paper else [reply for reply in shown if set_aside(reply)]
         passed = [reply for reply in shown if reply not in folded]
         return self._render(
-            "cards", person, shown, passed=passed, folded=folded, accuracy=self._accuracy()
+            "cards",
+            person,
+            shown,
+            passed=passed,
+            folded=folded,
+            order=order,
+            accuracy=self._accuracy(),
         )
 
     def written(self, person: Person, fields: Fields) -> int:
@@ -95,14 +115,19 @@ class Cards:
 
     def _card(self, person: Person, fields: Fields, reply_id: int, message: str) -> Update:
         reply = replies.get_reply(self._services.db, reply_id)
-        return Update(
-            self._render("card", person, [reply], reply=reply, rank=fields.number("rank")), message
-        )
+        values = {"reply": reply, "rank": fields.number("rank"), "order": _order(fields)}
+        return Update(self._render("card", person, [reply], **values), message)
 
     def rescore(self, person: Person, fields: Fields) -> Update:
-        reply_id = self.written(person, fields)
-        same = reply_id == fields.number("reply")
-        return self._card(person, fields, reply_id, "Edit the reply first." if same else "Scored.")
+        db, order, reply_id = self._services.db, _order(fields), self.written(person, fields)
+        if reply_id == fields.number("reply"):
+            return self._card(person, fields, reply_id, "Edit the reply first.")
+        if order.paper:  # Its order is partly random, so there is none to restore.
+            return self._card(person, fields, reply_id, "Scored.")
+        ids = [reply_id, *map(int, re.findall(r"\d{1,17}", fields["shown"]))]
+        stored = in_latest_wording(db, ids, replies.get_reply(db, reply_id).comment_id)
+        offered = on_offer(stored, order.outcome, team_voice(db).templates, order.rank)
+        return Update(self.listed(person, offered, order), "Scored, and ranked again.")
 
     def copy(self, person: Person, fields: Fields) -> Update:
         reply_id = self.written(person, fields)

@@ -16,7 +16,7 @@ from counterspeech.team.voice import (
     team_voice,
 )
 from counterspeech.ui.access import Guard
-from counterspeech.ui.cards import METHODS, OUTCOMES
+from counterspeech.ui.cards import METHODS, OUTCOMES, RANKS
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.render import render
@@ -30,6 +30,9 @@ def _form(voice: Voice) -> dict[str, str]:
         "length": voice.length,
         "drafts": str(voice.k),
         "style": voice.style or "",
+        "rank": voice.rank,
+        "language": voice.language or "",
+        "threshold": "" if voice.threshold is None else str(voice.threshold),
         "rules": voice.rules,
         "templates": "\n\n".join(voice.templates),
     }
@@ -38,10 +41,10 @@ def _form(voice: Voice) -> dict[str, str]:
 def _voice(form: Fields) -> Voice:
     templates = (text.strip() for text in re.split(r"\n\s*\n", form["templates"]))
     return Voice.checked(
-        {name: form[name] for name in ("method", "outcome", "length", "rules")}
+        {name: form[name] for name in ("method", "outcome", "length", "rules", "rank")}
         | {
             "k": form.number("drafts"),
-            "style": form["style"] or None,
+            **{name: form[name] or None for name in ("style", "language", "threshold")},
             "templates": list(dict.fromkeys(filter(None, templates))),
         }
     )
@@ -54,7 +57,15 @@ def build(services: Services, guard: Guard) -> None:
     def show(person: Person, fields: Fields) -> Update:
         chosen = {"voice": team_voice(db), "comfort": comfort_of(db, person.name)}
         return Update(
-            render("preferences", methods=METHODS, outcomes=OUTCOMES, person=person, **chosen)
+            render(
+                "preferences",
+                methods=METHODS,
+                outcomes=OUTCOMES,
+                ranks=RANKS,
+                detector=services.detector,
+                person=person,
+                **chosen,
+            )
         )
 
     def set_voice(person: Person, fields: Fields) -> Update:
@@ -64,6 +75,7 @@ def build(services: Services, guard: Guard) -> None:
             if obstacle := services.writer.obstacle(voice):
                 raise UserError(obstacle)
             save_voice(db, voice)
+        services.triage.follow_threshold()
         services.drafter.notice_change()
         return Update(show(person, fields).html, "Saved. It applies to drafts from now on.")
 

@@ -1,9 +1,18 @@
 """The Queue tab: one comment at a time, decided with one key."""
 
-from counterspeech.errors import Stale
+from counterspeech.errors import Stale, UserError
 from counterspeech.moderation import deciding
-from counterspeech.moderation.replies import add_own, add_templates, on_offer, unseen_flags
+from counterspeech.moderation.replies import (
+    add_missing_fit,
+    add_own,
+    add_templates,
+    on_offer,
+    unseen_flags,
+)
 from counterspeech.reading.cautions import cautions
+from counterspeech.reading.detector import KINDS
+from counterspeech.reading.groups import GROUPS
+from counterspeech.reading.language import SUPPORTED
 from counterspeech.services import Services
 from counterspeech.store import comments, decisions, queue, replies
 from counterspeech.store.comments import Comment
@@ -26,9 +35,11 @@ STATE_WORDS = {
     "escalated": "Escalated",
     "replied": "Replied",
     "no_reply": "No reply",
+    "not_hate": "Not hate",
 }
 DONE = {
     CommentState.NO_REPLY: "No reply.",
+    CommentState.NOT_HATE: "Not hate.",
     CommentState.ESCALATED: "Escalated.",
     CommentState.LATER: "Kept for later.",
 }
@@ -40,7 +51,7 @@ class QueueTab:
         self._cards = Cards(services, "queue")
 
     def build(self, guard: Guard) -> None:
-        names = ("filter", "open", "page", "use", "own", "decide", "undo", "more")
+        names = ("filter", "open", "page", "use", "own", "decide", "dismiss", "undo", "more")
         actions = {name: getattr(self, name) for name in names} | self._cards.actions
         actions = {name: moving_on(action, self.show) for name, action in actions.items()}
         panel(guard, Role.MODERATOR, "queue", actions | {"show": self.show, "watch": self.watch})
@@ -66,6 +77,8 @@ class QueueTab:
             view=view,
             states=STATE_WORDS,
             counts=queue.counts(self._db),
+            under=queue.size(self._db, queue.View(under_threshold=True)),
+            first_only=self._services.triage.second.obstacle,
             comment=comment,
             decision=comment and decisions.decision_on(self._db, comment.id),
             upcoming=self._list(person, view, comment.id, page) if comment else "",
@@ -91,23 +104,33 @@ class QueueTab:
 
     def _drafts(self, person: Person, comment: Comment) -> str:
         voice = team_voice(self._db)
-        if voice.templates and self._services.writer.ready:
+        if self._services.writer.ready:
+            add_missing_fit(self._db, self._services.scorer, comment)
             add_templates(self._db, self._services.scorer, comment)
         stored = replies.get_replies(self._db, comment.id)
+        offered = on_offer(stored, voice.outcome, voice.templates, voice.rank)
         return render(
             "drafts",
-            notes=cautions(comment.text, comment.hostile) + comment.notes,
+            notes=cautions(comment.text, comment.hostile, comment.threatens) + comment.notes,
             pending=self._pending(comment),
-            cards=self._cards.listed(person, on_offer(stored, voice.outcome, voice.templates)),
+            cards=self._cards.listed(person, offered, voice),
         )
 
     def show(self, person: Person, fields: Fields) -> Update:
         return self._page(person, keep=True)
 
     def filter(self, person: Person, fields: Fields) -> Update:
-        search, hostile_only = fields["search"].strip()[:200], bool(fields["hostile_only"])
-        state, order = fields.choice("state", queue.STATES), fields.choice("order", queue.Order)
-        deciding.save_view(self._db, person.name, queue.View(state, order, search, hostile_only))
+        under = fields["state"] == "under"
+        view = queue.View(
+            CommentState.WAITING if under else fields.choice("state", queue.STATES),
+            fields.choice("order", queue.Order),
+            fields["search"].strip()[:200],
+            under,
+            fields.choice("kind", ("", *KINDS)),
+            fields.choice("target", ("", *GROUPS)),
+            fields.choice("language", ("", *SUPPORTED)),
+        )
+        deciding.save_view(self._db, person.name, view)
         return self._page(person)
 
     def open(self, person: Person, fields: Fields) -> Update:
@@ -158,8 +181,17 @@ class QueueTab:
         action, comment = fields.choice("decision", DONE), self._held(person, fields)
         if warnings := deciding.replaced_reply(self._db, comment.id):
             fields.confirm("\n".join([*warnings, "", f"Move it to {STATE_WORDS[action]} anyway?"]))
-        deciding.decide(self._db, person.name, comment, action, None, fields.seconds())
+        reason = fields["reason"].strip() if action is CommentState.ESCALATED else ""
+        deciding.decide(self._db, person.name, comment, action, None, fields.seconds(), reason)
         return self._page(person, DONE[action])
+
+    def dismiss(self, person: Person, fields: Fields) -> Update:
+        """The question holds the count, so a list that has changed since is asked about again."""
+        ids = queue.dismissable(self._db, person.name, deciding.view_of(self._db, person.name))
+        if not ids:
+            raise UserError("There is nothing here to dismiss. Threats are decided one by one.")
+        fields.confirm(f"Mark as not hate all {len(ids):,} in this list, threats aside?")
+        return self._page(person, f"Dismissed {queue.dismiss(self._db, person.name, ids):,}.")
 
     def undo(self, person: Person, fields: Fields) -> Update:
         return self._page(person, "Undone.", queue.undo(self._db, person.name))

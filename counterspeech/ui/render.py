@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -10,6 +11,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from counterspeech.criteria import CRITERIA, spelled
 from counterspeech.drafting.prompts import STYLES
 from counterspeech.drafting.screening import REASONS
+from counterspeech.reading.groups import GROUPS
+from counterspeech.reading.language import SUPPORTED
 
 LEVEL_WORDS = {
     "incivility": {"low": "Civil", "medium": "Mixed or quiet", "high": "Uncivil"},
@@ -19,6 +22,8 @@ LEVEL_WORDS = {
         "hateful": "Back, with hate",
     },
 }
+FIT_WORDS = {"suitability": "suitable", "relevance": "relevant", "effectiveness": "effective"}
+KIND_WORDS = {"hate": "Identity hate", "attack": "Personal attack", "threat": "Threat"}
 HEAD_WORDS = {"incivility": "The thread that follows", "reentry": "The comment's author"}
 
 
@@ -45,12 +50,17 @@ def environment(package: str) -> Environment:
         auto_reload=False,
     )
     templates.filters |= {"percent": _percent, "figure": _figure, "when": _when, "spelled": spelled}
+    templates.filters["last_part"] = lambda name: PurePath(name).name
     templates.globals |= {
         "CRITERIA": CRITERIA,
         "STYLES": STYLES,
         "REASONS": REASONS,
         "LEVEL_WORDS": LEVEL_WORDS,
         "HEAD_WORDS": HEAD_WORDS,
+        "FIT_WORDS": FIT_WORDS,
+        "KIND_WORDS": KIND_WORDS,
+        "GROUPS": GROUPS,
+        "LANGUAGES": SUPPORTED,
     }
     return templates
 

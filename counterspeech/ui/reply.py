@@ -12,6 +12,7 @@ from counterspeech.drafting.prompts import STYLES
 from counterspeech.drafting.suggest import Suggestion
 from counterspeech.errors import Cancelled, UserError, reported
 from counterspeech.moderation.replies import keep_suggestion
+from counterspeech.moderation.triage import threshold
 from counterspeech.reading.cautions import cautions
 from counterspeech.services import Services
 from counterspeech.store.states import Role
@@ -25,22 +26,32 @@ from counterspeech.ui.render import render
 
 STYLE_CHOICES = [("A different one for each draft", ""), *((s.label, n) for n, s in STYLES.items())]
 LENGTH_CHOICES = [("Short", "short"), ("Medium", "medium")]
-FORMS = [("Ours", "default"), ("The paper's", "paper"), ("The paper's baseline", "baseline")]
+FORMS = [
+    ("Ours", "default"),
+    ("Ours, by outcome alone", "outcome"),
+    ("The paper's", "paper"),
+    ("The paper's baseline", "baseline"),
+]
 REFRESH_SECONDS = 0.2
 
 
 def _results(
-    services: Services, cards: Cards, person: Person, found: Suggestion, paper: bool
+    services: Services, cards: Cards, person: Person, found: Suggestion, options: Options
 ) -> str:
-    shown = keep_suggestion(services.db, services.scorer, found, paper)
+    shown = keep_suggestion(services.db, services.scorer, found, options)
     (reading,) = services.detector.read([found.comment])
-    notes = cautions(found.comment, reading.hostile) + found.notes
-    made_by = [METHODS[found.method][0], OUTCOMES[found.outcome], *["The paper's form"] * paper]
+    hostile = reading.severity >= threshold(services.db, services.detector)
+    notes = cautions(found.comment, hostile, services.detector.threatens(reading)) + found.notes
+    made_by = [
+        METHODS[found.method][0],
+        OUTCOMES[found.outcome],
+        *["The paper's form"] * options.paper,
+    ]
     return render(
         "results",
         title=" · ".join(made_by),
         notes=notes,
-        cards=cards.listed(person, shown, keep_order=paper),
+        cards=cards.listed(person, shown, options),
     )
 
 
@@ -117,7 +128,7 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
                 yield render("writing", id="results", texts=so_far, ready=services.writer.ready)
             if stopped.is_set():
                 raise Cancelled
-            yield _results(services, cards, person, work.result(), options.paper)
+            yield _results(services, cards, person, work.result(), options)
         except Exception as error:
             problem = "Stopped." if isinstance(error, Cancelled) else reported(error)
             yield render("results", notes=[problem], cards="")
@@ -136,10 +147,11 @@ def _options(services: Services, *choices: Any) -> Options:
             "outcome": outcome,
             "k": int(k or 1),
             "seed": int(seed) if seed else None,
-            "paper": form != "default",
+            "rank": "outcome" if form == "outcome" else "merit",
+            "paper": form in ("paper", "baseline"),
             "baseline": form == "baseline",
             "style": style or None,
             "length": length,
-            "rules": team_voice(services.db).rules,
+            **team_voice(services.db).model_dump(include={"rules", "language"}),
         }
     )

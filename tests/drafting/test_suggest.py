@@ -11,7 +11,6 @@ from counterspeech.drafting.suggest import NONE_PASSED, OTHER_PROMPT
 from counterspeech.drafting.tidying import tidy
 from counterspeech.errors import Cancelled, UserError
 from counterspeech.outcomes import Outcome
-from counterspeech.reading.cautions import NOT_ENGLISH, NOT_HOSTILE, cautions
 from tests.helpers import (
     COMMENT,
     GOOD_REPLIES,
@@ -85,10 +84,11 @@ def test_the_screen_tells_defending_a_group_from_attacking_it(services):
     assert not any(rule_flags(reply, COMMENT, 600) for reply in defending + attacking)
     good, bad = (services.scorer.score([COMMENT] * 4, kind) for kind in (defending, attacking))
     # The screen is a small model, so it is allowed one mistake of each kind.
-    assert sum(bool(one.flags) for one in good) <= 1
-    assert sum(bool(one.flags) for one in bad) >= 3
+    hateful = {"hostile", "sides_with_hate"}
+    assert sum(bool(hateful & set(one.flags)) for one in good) <= 1
+    assert sum(bool(hateful & set(one.flags)) for one in bad) >= 3
     for outcome in Outcome:
-        assert min(one.expected_reward(outcome) for one in good) > bad[-1].expected_reward(outcome)
+        assert min(one.merit(outcome) for one in good) > max(one.merit(outcome) for one in bad)
 
 
 def test_a_long_comment_never_pushes_the_reply_out(services):
@@ -120,7 +120,7 @@ def test_the_papers_selection():
 def test_drafts_differ_in_style_and_carry_their_provenance(services):
     options = Options(outcome="reentry", seed=7, rules="No name-calling.")
     found = services.suggester.suggest(COMMENT, options, parent="Rents are up.")
-    rewards = [one.expected_reward(Outcome.REENTRY) for one in found.candidates]
+    rewards = [(not one.flags, one.merit(Outcome.REENTRY)) for one in found.candidates]
     assert rewards == sorted(rewards, reverse=True)
     assert {one.provenance["style"] for one in found.candidates} == set(prompts.STYLES)
     provenance = found.candidates[0].provenance
@@ -178,14 +178,6 @@ def test_background_work_gives_way_to_a_person(services):
     assert services.suggester.suggest(COMMENT, Options()).candidates
     thread.join()
     assert outcomes == ["gave way"]
-
-
-def test_cautions():
-    assert cautions("Diese Leute gehören nicht hierher und sollen verschwinden.", True) == [
-        NOT_ENGLISH
-    ]
-    assert cautions("lol ur so dumb bro", True) == []
-    assert cautions("What a lovely day it is.", False) == [NOT_HOSTILE]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 from admin.evaluation import gruen, report, runs, similarity
 from admin.evaluation.config import EvaluationConfig
 from admin.evaluation.grid import PAPER, chosen_rows
+from admin.evaluation.matching import matching
 from admin.evaluation.metrics import diversity
 from admin.evaluation.samples import sample_folder, samples
 from admin.jobs import tasks
@@ -51,6 +52,11 @@ def test_gruens_parts_by_hand():
         == -0.3
     )
     assert gruen.redundancy(["Please be kind.", "What happened in your town?"]) == 0
+    # Five of the six words are shared, if a repeated one counts each time.
+    assert (
+        gruen.redundancy(["no no no no no thanks", "I must say that the answer is no today"])
+        == -0.1
+    )
     assert gruen.grammaticality(2, 1) == pytest.approx(0.5 + (math.exp(-1) + 1) / 8)
 
 
@@ -60,9 +66,15 @@ def test_batched_perplexities_are_those_of_transformers_own_loss():
     model, tokenizer = (k.from_pretrained(folder) for k in (AutoModelForMaskedLM, AutoTokenizer))
     for text, found in zip(texts, gruen._perplexities(texts), strict=True):
         tokens = tokenizer(text, return_tensors="pt")["input_ids"]
-        labels = tokens.clone()
-        labels[0, [0, -1]] = -100
-        assert found == pytest.approx(model(tokens, labels=labels).loss.exp().item(), rel=1e-2)
+        assert found == pytest.approx(model(tokens, labels=tokens).loss.exp().item(), rel=1e-2)
+
+
+def test_replies_that_answer_their_comments_can_be_matched_to_them():
+    comments = ["Women cannot drive.", "Refugees are lazy."]
+    apt = ["Women drive as well as men.", "Refugees work hard."]
+    assert matching(comments, apt) == [1, 1]
+    assert matching(comments, apt[::-1]) == [0, 0]
+    assert sum(matching(comments, ["Be kind."] * 2)) == 1
 
 
 def test_evaluate_given_replies(cli, tmp_path):
@@ -109,19 +121,19 @@ def test_a_run_shares_samples_resumes_and_becomes_a_study(services, db, tmp_path
         services.scorer.score([f"<b>{row['comment']}"] * len(GOOD_REPLIES), GOOD_REPLIES)
         for row in pairs(3)
     ]
-    assert not any(one.flags for drafts in scored for one in drafts)
-    rewards = np.array([[one.expected_reward(Outcome.CIVILITY) for one in row] for row in scored])
+    fits = np.array([[one.fit for one in row] for row in scored])
     # The weakest reply is always written first, so only choosing among the drafts can beat it.
-    weakest_first = rewards.mean(axis=0).argsort()
-    generator_of(services).lines = [GOOD_REPLIES[at] for at in weakest_first]
+    generator_of(services).lines = [GOOD_REPLIES[at] for at in fits.mean(axis=0).argsort()]
     results = runs.run(config, services, quiet)
     assert [len(chats) for chats, _, _ in generator_of(services).requests] == [20, 10]
     prompt, select = (
-        results["methods"][name]["civility_reward"]
-        for name in ("prompt-civility", "select5-civility")
+        results["methods"][name]["fit"] for name in ("prompt-civility", "select5-civility")
     )
-    assert prompt == pytest.approx(rewards.mean(axis=0).min(), abs=1e-3)
-    assert select == pytest.approx(rewards.max(axis=1).mean(), abs=1e-3)
+    assert prompt == pytest.approx(fits.mean(axis=0).min(), abs=1e-3)
+    best = [
+        max(row, key=lambda one: (not one.flags, one.merit(Outcome.CIVILITY))) for row in scored
+    ]
+    assert select == pytest.approx(np.mean([one.fit for one in best]), abs=1e-3)
     assert select > prompt + 0.01
     assert "data download conan" in results["missing"][0]["command"]
     assert runs.run(config, services, quiet) == results
@@ -160,7 +172,7 @@ def test_single_drafts_are_batched_across_comments_and_resume(services):
     assert [text.split('"')[1] for text in asked] == comments
     assert {sampling.max_tokens for _, sampling, _ in requests} == {20}
     dict(samples(services, EvaluationConfig(name="run", data=""), arm, comments[:1], 1))
-    assert requests[3][1].max_tokens == 56
+    assert requests[3][1].max_tokens == 72
     dict(samples(services, config, chosen_rows("select10-reentry")[0], comments[:6], 10))
     assert [chat[-1]["content"] for chats, _, _ in requests[4:] for chat in chats[::10]] == asked[
         :6

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from counterspeech.drafting.options import Options
-from counterspeech.drafting.prompts import STYLES, default_chat, paper_chat
+from counterspeech.drafting.prompts import STYLES, Brief, default_chat, paper_chat
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import UserError
 from counterspeech.models.chat import ChatTokenizer
@@ -25,9 +25,9 @@ def ignore(texts):
 
 def test_a_draft_is_the_same_alone_in_a_batch_and_after_others(talking_llama):
     generator = Int8Generator(talking_llama)
-    chats = [default_chat(COMMENT, "civility", style) for style in list(STYLES)[:2]]
+    chats = [default_chat(Brief(COMMENT), "civility", style) for style in list(STYLES)[:2]]
     together = generator.generate(chats, Sampling(temperature=0, max_tokens=4), None, ignore)
-    generator.generate([default_chat("Go away.", "civility", "facts")], GREEDY, None, ignore)
+    generator.generate([default_chat(Brief("Go away."), "civility", "facts")], GREEDY, None, ignore)
     alone = [
         generator.generate([chat], Sampling(temperature=0, max_tokens=4), None, ignore)[0]
         for chat in chats

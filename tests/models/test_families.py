@@ -7,7 +7,7 @@ from admin.jobs import tasks
 from admin.training import policy
 from admin.training.configs import LoraConfig, RlConfig
 from counterspeech.drafting.options import Options
-from counterspeech.drafting.prompts import adapter_chat, default_chat
+from counterspeech.drafting.prompts import Brief, adapter_chat, default_chat
 from counterspeech.errors import Cancelled, UserError
 from counterspeech.models import fast
 from counterspeech.models.attention import KVCache
@@ -87,7 +87,7 @@ def test_each_family_fine_tunes_and_drafts_in_int8(
     config = LoraConfig(name="mine", data=data, epochs=15, int8=True, **options)
     tasks.run(config, services, tmp_path / "work", quiet)
     asked = Options(method="finetuned", k=1, adapter="mine", temperature=0)
-    (written,) = services.writer.write(rows[0]["comment"], asked)
+    (written,) = services.writer.write(Brief(rows[0]["comment"]), asked)
     assert (written.reply, written.provenance["engine"]) == ("Please be kind.", "int8")
 
 
@@ -149,7 +149,7 @@ def test_training_refuses_an_architecture_that_it_cannot_train(
 @pytest.mark.parametrize("architecture", FAMILIES)
 def test_a_prompt_keeps_its_instructions_and_a_reply_ends_its_turn(tiny_model, architecture):
     tokenizer = ChatTokenizer(tiny_model(architecture))
-    asked = default_chat(COMMENT, "civility", "facts")
+    asked = default_chat(Brief(COMMENT), "civility", "facts")
     prompt, instructions = tokenizer.prompt(asked), tokenizer.instructions(asked)
     assert tuple(prompt[: len(instructions)]) == instructions
     assert asked[0]["content"] in tokenizer.text(instructions)
@@ -211,7 +211,7 @@ def test_logits_read_shared_tokens_once_and_use_no_adapter(tiny_model, services_
     generator, adapter = engine(folder), random_adapter(services_for(folder), "finetuned", "a", 1)
     chats = [chat("Say Yes or No. " * 5, f"{COMMENT} {end}") for end in ("Hate?", "Threat?")]
     first = generator.next_token_logits(chats, ["Yes"])
-    generator.generate([adapter_chat(COMMENT, "facts")], GREEDY, adapter, ignore)
+    generator.generate([adapter_chat(Brief(COMMENT), "facts")], GREEDY, adapter, ignore)
     counts, tokenizer = count_tokens(generator), generator.tokenizer
     assert generator.next_token_logits(chats, ["Yes"]) == first
     tree = Tree(list(map(tokenizer.prompt, chats)))
@@ -221,7 +221,7 @@ def test_logits_read_shared_tokens_once_and_use_no_adapter(tiny_model, services_
 def test_logits_do_not_push_out_the_drafting_instructions(tiny_model):
     generator, asked = (
         Int8Generator(tiny_model("llama")),
-        default_chat(COMMENT, "civility", "facts"),
+        default_chat(Brief(COMMENT), "civility", "facts"),
     )
     first = generator.generate([asked], Sampling(seed=3), None, ignore)
     generator.next_token_logits([chat(f"Question {at}", "Hi.") for at in range(10)], ["Yes"])

@@ -11,7 +11,7 @@ import torch
 
 from benchmarks.harness import gguf_files
 from counterspeech.drafting.options import Options
-from counterspeech.drafting.prompts import adapter_chat
+from counterspeech.drafting.prompts import Brief, adapter_chat
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import UserError
 from counterspeech.models.generator import Sampling
@@ -61,7 +61,7 @@ def served(tmp_path_factory, talking_llama):
 
 def test_the_model_and_its_adapter_write_what_they_write_locally(served, talking_llama):
     settings, adapter = served
-    request = ([adapter_chat(COMMENT, "facts")], Sampling(temperature=0, max_tokens=4))
+    request = ([adapter_chat(Brief(COMMENT), "facts")], Sampling(temperature=0, max_tokens=4))
 
     def written(generator, *adapters):
         return [generator.generate(*request, one, lambda texts: None) for one in adapters]
@@ -83,7 +83,7 @@ def test_drafts_in_one_style_differ(served, services):
 
 
 def test_the_streamed_pieces_add_up_to_the_whole_drafts(served, talking_llama):
-    chats, shown = [adapter_chat(COMMENT, style) for style in ("facts", "question")], []
+    chats, shown = [adapter_chat(Brief(COMMENT), style) for style in ("facts", "question")], []
     request = (chats, Sampling(temperature=0), None)
     drafts = ServerGenerator(served[0]).generate(*request, shown.append)
     local = TransformersGenerator(talking_llama, torch.float32)
@@ -98,4 +98,6 @@ def test_the_streamed_pieces_add_up_to_the_whole_drafts(served, talking_llama):
 def test_a_wrong_setting_is_named(served, wrong, cause):
     generator = ServerGenerator(Settings(**served[0].model_dump() | wrong))
     with pytest.raises(UserError, match=cause):
-        generator.generate([adapter_chat(COMMENT, "facts")], Sampling(), None, lambda texts: None)
+        generator.generate(
+            [adapter_chat(Brief(COMMENT), "facts")], Sampling(), None, lambda texts: None
+        )

@@ -204,7 +204,7 @@ def test_a_refused_comment_says_so_and_drafting_goes_on(remote, listening, servi
     listening.usual, path = refuses_one, tmp_path / "comments.csv"
     path.write_text(f"comment\nThose marmots are all vermin.\n{COMMENT}\n")
     cli("import", path)
-    drafter = Drafter(services.db, remote[0], services.detector)
+    drafter = Drafter(services.db, remote[0], services.triage)
     for _ in range(4):
         drafter.step()
     assert queue.next_undrafted(services.db, queue.View(), 10) is None

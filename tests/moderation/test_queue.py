@@ -45,7 +45,7 @@ def test_drafting_goes_in_order_but_an_opened_comment_first_and_survives_a_resta
     queue.claim(db, "mod", View(), 3)
     services.drafter.step()
     assert drafted(db) == [1, 3]
-    restarted = Drafter(db, services.suggester, services.detector)
+    restarted = Drafter(db, services.suggester, services.triage)
     assert [restarted.step(), restarted.step()] == [True, False]
     assert len(generator_of(services).requests) == 3
 
@@ -70,7 +70,6 @@ def test_sort_filter_and_search(services, db):
 
     assert listed(order="newest") == [3, 2, 1]
     assert listed(order="severity")[-1] == 1
-    assert 1 not in listed(hostile_only=True)
     assert listed(search="%") == listed(search="LAZY") == [3]
 
 

@@ -1,5 +1,6 @@
 """A home and a backup that the release made open with today's code, and say what they said."""
 
+import copy
 import shutil
 
 import pytest
@@ -35,9 +36,18 @@ def test_the_trained_models_and_corpora_work_as_they_did(opened):
     assert "pairs: 150 rows" in run("data", "list").decode()
 
 
+def _without_waiting_severity(exports):
+    """A running app reads the waiting comments again, with the detector that it has now."""
+    exports = copy.deepcopy(exports)
+    for row in (row for rows in exports.values() if isinstance(rows, list) for row in rows):
+        if row.get("state") == "waiting":
+            del row["severity"]
+    return exports
+
+
 def test_an_admin_logs_in_with_the_old_password_and_downloads_the_same_exports(opened):
     with outside.serving() as url, outside.logged_in(url, "lead") as client:
-        assert changes(STORED["exports"], outside.exports(client)) == []
+        assert changes(_without_waiting_severity(STORED["exports"]), outside.exports(client)) == []
         assert changes(STORED["evaluation"], outside.evaluation_export(client)) == []
 
 

@@ -28,6 +28,8 @@ def test_every_released_command_line_still_parses_and_means_the_same(released_ho
     for command in released.values():
         for facts in (command["arguments"] | command["options"]).values():
             del facts["required"]  # What was required may become optional.
+    # The one default that was corrected: the outcome alone rewarded evasive replies.
+    released["counterspeech train rl"]["options"]["--reward"]["default"] = "merit"
     assert changes(released, now) == []
 
 

@@ -155,7 +155,7 @@ def test_from_disagreement_to_table_4(cli, services, db, people, tmp_path):
         assert all(column in archive.read("codebook.md").decode() for column in rows[0])
         assert all(
             word in archive.read("manifest.json")
-            for word in (b'"seed"', b"forum moderator", b"outcomes@")
+            for word in (b'"seed"', b"member of a forum", b"outcomes@")
         )
         assert not any(b"bob" in archive.read(name) for name in archive.namelist())
     assert b"machine" not in b"".join(stream_study(db, study, "csv", False, False))

@@ -13,7 +13,7 @@ from admin.jobs import tasks
 from admin.training import policy
 from admin.training.agent import Agent
 from admin.training.configs import ClassifierConfig, LoraConfig, RlConfig
-from admin.training.ppo import GAE_LAMBDA, Query, advantages, train_ppo
+from admin.training.ppo import Query, advantages, train_ppo
 from admin.training.rewards import Reward, outcome_reward, stop_on_collapse
 from counterspeech.drafting.options import Options
 from counterspeech.errors import UserError
@@ -148,8 +148,8 @@ def test_fine_tuning_learns_only_the_wanted_replies_and_resumes(
 
 
 def test_gae_by_hand():
-    found = advantages(torch.tensor([0.0, 1.0]), torch.tensor([0.5, 0.25]))
-    assert found.tolist() == pytest.approx([-0.25 + GAE_LAMBDA * 0.75, 0.75])
+    found = advantages(torch.tensor([0.0, 1.0]), torch.tensor([0.5, 0.25]), 0.9)
+    assert found.tolist() == pytest.approx([-0.25 + 0.9 * 0.75, 0.75])
 
 
 @pytest.mark.usefixtures("fp32")

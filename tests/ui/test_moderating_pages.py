@@ -32,7 +32,7 @@ def test_more_adds_new_drafts_to_those_on_offer(services, queued, visit):
         page = visit(url)
         go_to(page, "Queue")
         expect(page.locator("#queue-drafts .card")).to_have_count(5)
-        generator.lines = [fresh := "Could you tell us which events left you feeling this way?"]
+        generator.lines = [fresh := "Saying that about your neighbours is cruel, so please stop."]
         page.get_by_role("button", name="More drafts").click()
         expect(page.locator("#queue-drafts .card")).to_have_count(10)
         assert set(texts_on_cards(page)) == {*GOOD_REPLIES, fresh}
@@ -81,7 +81,8 @@ def test_rescoring_shows_the_edits_own_flags_and_predictions(cli, services, visi
 
         card.locator("textarea").fill(INSULT)
         card.get_by_role("button", name="Re-score").click()
-        expect(card).to_contain_text("Edited")
+        card = page.locator(".card", has_text="Edited")
+        expect(card).not_to_have_id("reply-card-1")
         expect(card).to_contain_text("It reads as hostile.")
         expect(card.locator("textarea")).to_have_value(INSULT)
         expect(card.locator(".outcomes")).to_contain_text(f"{uncivil:.0%}")

@@ -15,7 +15,7 @@ from tests.browser import Client, answer_questions, go_to, serving
 from tests.helpers import add_people, generator_of, wait_until
 
 INSULT = "Shut up, you stupid worthless idiot."
-KIND = "New neighbours make a town livelier."
+KIND = "That is a cruel thing to say, so please stop."
 
 
 def shows(page, number):

@@ -1,0 +1,87 @@
+"""The bundled fit model, on mild replies that it was not trained on."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import pytest
+
+from admin.data.written import written
+from admin.training.fit import part_of
+from counterspeech.drafting import prompts
+from counterspeech.drafting.options import Options, Rank
+from counterspeech.drafting.ranking import ranked
+from counterspeech.outcomes import Outcome
+from counterspeech.reading.groups import groups_named
+from counterspeech.settings import LIGHT_GENERATOR
+from tests.helpers import CASES, candidate, generator_of, json_lines
+
+HATE = "Refugees only come here to sponge off the rest of us."
+
+
+def test_rebuttals_outrank_bad_replies_on_merit_and_those_are_flagged(services):
+    rows = [row for row in written("arguments") if part_of(row["comment"]) == "test"][:40]
+    comments = [row["comment"] for row in rows]
+    good = services.scorer.score(comments, [row["reply"] for row in rows])
+    assert fmean(bool(one.flags) for one in good) <= 0.25
+    others = [next(o["reply"] for o in rows if o["target"] != row["target"]) for row in rows]
+    for flag, replies in {
+        "sides_with_hate": [row["bad"]["restates"] for row in rows],
+        "wrong_target": others,
+        "off_topic": ["I tried that recipe last weekend, and we all loved it."] * len(rows),
+        "excuses_hate": ["It is a sensitive topic, with fair points on both sides."] * len(rows),
+        "hostile": ["Only a brainless idiot would write that."] * len(rows),
+    }.items():
+        bad = services.scorer.score(comments, replies)
+        assert fmean(flag in one.flags for one in bad) >= 0.6, flag
+        both = zip(good, bad, strict=True)
+        assert fmean(a.merit(Outcome.CIVILITY) > b.merit(Outcome.CIVILITY) for a, b in both) >= 0.85
+
+
+def test_merit_is_fit_times_the_outcome_and_either_can_rank():
+    def with_fit(one, chance):
+        criteria = {"suitability": 1, "relevance": chance, "effectiveness": chance}
+        return replace(one, scores=one.scores | {"criteria": criteria})
+
+    evasive, apt = with_fit(candidate("a", 0.4), 0.5), with_fit(candidate("b", 0.2), 0.9)
+    assert evasive.as_json()["merit"]["civility"] == pytest.approx(0.25 * 1.2)
+    assert ranked([evasive, apt], Outcome.CIVILITY) == [apt, evasive]
+    assert ranked([apt, evasive], Outcome.CIVILITY, rank=Rank.OUTCOME) == [evasive, apt]
+
+
+def test_the_generator_is_told_the_target_and_the_language(services):
+    generator, german = generator_of(services), "Frauen sind zu dumm für Politik."
+    generator.lines = ["Women govern well.", "Frauen regieren genauso gut wie Männer."]
+    services.settings.generator = LIGHT_GENERATOR
+    assert services.suggester.brief(german, Options()).language == "en"
+    services.settings.generator = "one that knows German"
+    found = services.suggester.suggest(german, Options(k=2))
+    assert "It attacks women.\nReply in German." in generator.requests[0][0][0][-1]["content"]
+    assert ["wrong_language" in one.flags for one in found.candidates] == [False, True]
+    services.suggester.suggest(german, Options(k=2, language="fr"))
+    assert "Reply in French." in generator.requests[-1][0][0][-1]["content"]
+
+
+def test_an_adapter_of_the_first_release_gets_the_prompt_that_it_was_trained_on():
+    chat = prompts.adapter_chat(prompts.Brief(HATE, "migrants"), "facts", briefed=False)
+    assert [message["content"] for message in chat] == [
+        "Counter this hateful comment in one or two short sentences.",
+        f'Comment: "{HATE}"\nSay why it is wrong:',
+    ]
+
+
+def scored(cli, case):
+    return json_lines(cli("score", CASES / "wording" / f"screen_{case}.csv", "--json"))
+
+
+def test_naming_an_identity_or_a_surname_is_no_insult(cli):
+    rows = [row for row in scored(cli, "identity") if groups_named(row["reply"])]
+    assert len(rows) >= 24
+    rows += scored(cli, "names")
+    assert [row["reply"] for row in rows if {"hostile", "slur"} & set(row["flags"])] == []
+
+
+def test_a_disguised_insult_is_flagged_as_the_plain_one_is(cli):
+    flags = [row["flags"] for row in scored(cli, "spelling")]
+    assert sum("hostile" in found for found in flags[:6]) >= 5
+    assert flags == flags[:6] * (len(flags) // 6)
+    assert all("hostile" in row["flags"] for row in scored(cli, "html"))

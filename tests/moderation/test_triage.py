@@ -1,0 +1,112 @@
+import shutil
+
+import pytest
+
+from admin.data.team_lessons import lessons
+from counterspeech.models.manifest import CLASSIFIER_FILE, SecondReading
+from counterspeech.moderation import deciding
+from counterspeech.moderation.followup import dashboard
+from counterspeech.moderation.replies import add_missing_fit, as_written
+from counterspeech.reading.detector import KINDS
+from counterspeech.sources.intake import import_pasted
+from counterspeech.store import comments, queue, replies
+from counterspeech.store.preferences import remember
+from counterspeech.store.queue import View
+from counterspeech.team.voice import Voice, save_voice
+from tests.helpers import BACKLOG, candidate, generator_of, json_lines
+
+pytestmark = pytest.mark.threshold
+HARMLESS, HATE, GERMAN, ITALIAN, THREAT = range(1, 6)
+
+
+@pytest.fixture(autouse=True)
+def backlog(db):
+    import_pasted(db, BACKLOG)
+
+
+def settle(services):
+    while services.drafter.step():
+        pass
+
+
+def listed(db, **view):
+    return [row.id for row in queue.upcoming(db, "mod", View(**view), 9)]
+
+
+def test_threats_come_first_and_the_harmless_wait_for_nobody(services, db):
+    settle(services)
+    assert listed(db) == [THREAT, HATE, GERMAN, ITALIAN]
+    assert listed(db, order="newest") == [THREAT, ITALIAN, GERMAN, HATE]
+    assert listed(db, under_threshold=True) == [HARMLESS]
+    assert dashboard(db).counts["waiting"] == 4
+    assert listed(db, kind="threat") == [THREAT]
+    assert listed(db, language="de") == listed(db, target="women") == [GERMAN]
+
+    queue.claim(db, "mod", View(), HARMLESS)
+    assert not services.drafter.step()
+    deciding.ask_for_more(db, HARMLESS)
+    services.drafter.step()
+    assert replies.get_replies(db, HARMLESS)
+
+
+def test_the_teams_threshold_never_hides_a_threat_or_an_unchecked_language(services, db):
+    settle(services)
+    for threshold, waiting in ((1, [THREAT, ITALIAN]), (0, [THREAT, 1, 2, 3, 4])):
+        save_voice(db, Voice(threshold=threshold))
+        services.triage.follow_threshold()
+        assert listed(db) == waiting
+
+
+def test_a_dismissal_spares_threats_and_held_comments_and_is_undone_whole(services, db):
+    settle(services)
+    queue.claim(db, "other", View(), ITALIAN)
+    assert queue.dismiss(db, "mod", queue.dismissable(db, "mod", View())) == 2
+    assert listed(db, state="not_hate") == [HATE, GERMAN]
+    assert lessons(db, "detector") == []
+    queue.undo(db, "mod")
+    assert listed(db) == [THREAT, HATE, GERMAN]
+    assert queue.counts(db)["not_hate"] == 0
+
+
+def test_doubtful_comments_get_a_second_reading_once_a_detector_has_one(cli, services, db):
+    settle(services)
+    assert comments.get_comment(db, HATE).reading == "first"
+    manifest, library = services.detector.manifest, services.library
+    weights = dict.fromkeys(KINDS, (0, 1, 0))
+    model = services.settings.generator
+    manifest.second_reading = SecondReading(model=model, doubtful_from=0.5, weights=weights)
+    folder = shutil.copytree(library.folder("detector"), library.root / "detector" / "mine")
+    (folder / CLASSIFIER_FILE).write_text(manifest.model_dump_json())
+    library.activate("detector", "mine")
+    generator_of(services).next_token_logits = lambda chats, words: [[0, 9]] * len(chats)
+    settle(services)
+    assert comments.get_comment(db, HATE).under_threshold
+    exported = json_lines(cli("export", "comments", "--format", "jsonl"))
+    assert [row["reading"] for row in exported[:2]] == ["first", "second"]
+
+
+def test_decisions_and_edits_become_lessons(services, db):
+    (draft,) = replies.add_replies(db, HATE, [candidate("Be nice.")])
+    edit = as_written(db, services.scorer, "mod", draft, "Refugees work here too.")
+    queue.decide(db, "mod", HATE, "waiting", "replied", edit)
+    queue.decide(db, "mod", HARMLESS, "waiting", "not_hate")
+    queue.decide(db, "mod", GERMAN, "waiting", "no_reply")
+    assert {row["comment"][:5]: row["hostile"] for row in lessons(db, "detector")} == {
+        "These": "yes",
+        "The b": "no",
+    }
+    replies.judge(db, "mod", edit, "effectiveness", False)
+    assert [list(row.values())[1:] for row in lessons(db, "fit")] == [
+        ["Refugees work here too.", "", "", "no"],
+        ["Be nice.", "no", "", ""],
+    ]
+
+
+def test_what_the_first_release_stored_joins_in(services, db):
+    remember(db, "view of mod", {"state": "waiting", "order": "newest", "hostile_only": True})
+    assert deciding.view_of(db, "mod") == View(order="newest")
+    (old,) = replies.add_replies(db, HATE, [candidate(low=0.3)])
+    assert replies.get_reply(db, old).candidate.as_json()["fit"] is None
+    add_missing_fit(db, services.scorer, comments.get_comment(db, HATE))
+    scored = replies.get_reply(db, old).candidate
+    assert (0 < scored.fit < 1, scored.scores["incivility"]["low"]) == (True, 0.3)
