@@ -102,6 +102,23 @@ def test_decisions_and_edits_become_lessons(services, db):
     ]
 
 
+def test_the_teams_decisions_retrain_the_detector(cli, services, db):
+    """This team takes no offence at being called slow."""
+    texts = [text for at in range(30) for text in (f"You slow fool, {at}", f"Bus {at} is late")]
+    import_pasted(db, "\n".join(texts))
+    for comment_id, text in enumerate(texts, THREAT + 1):
+        queue.decide(
+            db, "mod", comment_id, "waiting", "not_hate" if "fool" in text else "escalated"
+        )
+    (before,) = services.detector.severities(["You slow fool."])
+    cli("train", "team", "detector", "--name", "ours")
+    cli("models", "activate", "detector", "ours")
+    (after,) = services.detector.severities(["You slow fool."])
+    assert before > services.library.manifest("detector", "bundled").threshold
+    assert after < services.detector.threshold
+    assert services.detector.manifest.training["baseline"]["name"] == "bundled"
+
+
 def test_what_the_first_release_stored_joins_in(services, db):
     remember(db, "view of mod", {"state": "waiting", "order": "newest", "hostile_only": True})
     assert deciding.view_of(db, "mod") == View(order="newest")
