@@ -3,7 +3,6 @@
 import pytest
 
 from tests.helpers import pairs
-from tests.tiny import VOCABULARY
 
 CONTROLS = ["<pad>", "<s>", "</s>", "<turn>", "<end_of_turn>"]
 TURNS = "{% for m in messages %}<turn>{{ m.role }}\n{{ m.content }}<end_of_turn>\n{% endfor %}"
@@ -40,6 +39,14 @@ ARCHITECTURES = {
     "gemma2": MIXED | {"attn_logit_softcapping": 0.5, "query_pre_attn_scalar": 16},
     "gemma3_text": MIXED | {"query_pre_attn_scalar": 16},
 }
+# The random weights follow the tokens, so other words would move what the tests measure.
+VOCABULARY = [
+    "Please don't judge a whole group of people like that.",
+    "What makes you think that? I would like to understand.",
+    "Everyone deserves respect, wherever they come from.",
+    "Comments like this can hurt people who read them.",
+    "Let's keep this conversation respectful, please.",
+]
 
 
 def write_tokenizer(folder, template):

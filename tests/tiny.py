@@ -3,16 +3,7 @@
 import pytest
 
 from benchmarks.harness.llamas import TEMPLATE, random_llama
-from tests.helpers import pairs
-
-# The random weights follow the tokens, so other words would move what the tests measure.
-VOCABULARY = [
-    "Please don't judge a whole group of people like that.",
-    "What makes you think that? I would like to understand.",
-    "Everyone deserves respect, wherever they come from.",
-    "Comments like this can hurt people who read them.",
-    "Let's keep this conversation respectful, please.",
-]
+from tests.helpers import GOOD_REPLIES, pairs
 
 
 def _tokenizer(**special):
@@ -21,7 +12,7 @@ def _tokenizer(**special):
 
     words = Tokenizer(models.WordLevel(unk_token="[UNK]"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
-    texts = [*VOCABULARY, *(f"{row['comment']} {row['reply']}" for row in pairs(3))]
+    texts = [*GOOD_REPLIES, *(f"{row['comment']} {row['reply']}" for row in pairs(3))]
     controls = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "<|im_start|>", "<|im_end|>"]
     words.train_from_iterator(texts, trainers.WordLevelTrainer(special_tokens=controls))
     return PreTrainedTokenizerFast(

@@ -199,7 +199,7 @@ def test_skipping_the_frozen_layers_changes_no_probability(tiny_services, tiny_l
     chats = [[{"role": "user", "content": row["comment"]}] for row in pairs(2)]
     prompts = [tokenizer.prompt(chat) for chat in chats * 2]
     with torch.no_grad():
-        rollouts = agent.write(prompts, Sampling(1, 1.0, 1.0, 5), set(range(6, 18)))
+        rollouts = agent.write(prompts, Sampling(1, 1.0, 1.0, 5), set(range(6, 30)))
         replies = [one.reply for one in rollouts]
         assert len(set(map(len, replies))) > 1
         model.get_decoder().layers[0].mlp.register_forward_hook(lambda *_: calls.append(1))
