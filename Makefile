@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint browser
+SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/counterspeech-servers
+
+.PHONY: run test test-platforms lint browser
 
 run: .venv/installed
 	$(BIN)/counterspeech serve $(ARGS)
 
 test: .venv/installed browser
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+test-platforms: .venv/installed browser
+	PYTHON=$(PYTHON) tests/platforms/install.sh "$(SERVERS)"
+	TEST_SERVERS="$(SERVERS)" $(BIN)/pytest -n 2 --dist worksteal -m servers $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -9,7 +9,9 @@ from counterspeech.drafting.suggest import Suggester
 from counterspeech.drafting.writer import Writer
 from counterspeech.models.generator import Generator
 from counterspeech.models.library import Library
+from counterspeech.moderation.courier import Courier
 from counterspeech.moderation.drafter import Drafter
+from counterspeech.moderation.inbox import Inbox
 from counterspeech.moderation.triage import Triage
 from counterspeech.reading.detector import Detector
 from counterspeech.reading.second_reading import SecondReader
@@ -24,6 +26,8 @@ class Services:
     suggester: Suggester
     triage: Triage
     drafter: Drafter
+    inbox: Inbox
+    courier: Courier
 
     @classmethod
     def open(cls, settings: Settings, generator: Generator | None = None) -> Self:
@@ -31,7 +35,16 @@ class Services:
         db, suggester = Database(settings.home), Suggester.open(settings, generator)
         ask = partial(suggester.writer.next_token_logits, background=True)
         triage = Triage(db, suggester.detector, SecondReader(suggester.detector, ask))
-        return cls(settings, db, suggester, triage, Drafter(db, suggester, triage))
+        drafter, inbox = Drafter(db, suggester, triage), Inbox(db, triage, settings.formula)
+        return cls(
+            settings,
+            db,
+            suggester,
+            triage,
+            drafter,
+            inbox,
+            Courier(db, inbox, drafter.notice_change),
+        )
 
     @property
     def detector(self) -> Detector:

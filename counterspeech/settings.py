@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     server_adapters: dict[str, str] = {}
     server_timeout: float = Field(120, gt=0)
     reply_characters: int = Field(600, ge=50)
+    api_requests_per_minute: int = Field(600, ge=1)
     alpha: float = Field(0.8, ge=0, le=1)
     exponent: float = Field(0.5, gt=0)
     low_quantile: float = Field(0.25, ge=0, le=0.5)

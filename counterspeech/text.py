@@ -24,6 +24,11 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)*", text.casefold().replace("’", "'"))
 
 
+def letters(text: str) -> str:
+    """What is left of a text after any platform's escaping, spacing and typography."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
 def digest(text: str) -> str:
     """The same for texts that differ only in letter case or spacing."""
     return hashlib.sha256(" ".join(text.casefold().split()).encode()).hexdigest()[:16]

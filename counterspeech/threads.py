@@ -31,6 +31,13 @@ def incivility_level(score: float, cuts: tuple[float, float]) -> str:
     return "high" if score != 0 and score > cuts[1] else "medium"
 
 
+def reentry_level(came_back_hostile: bool | None) -> str:
+    """None is an author who did not come back."""
+    if came_back_hostile is None:
+        return "none"
+    return "hateful" if came_back_hostile else "non_hateful"
+
+
 @dataclass(frozen=True)
 class Post:
     parent: int | None
@@ -71,7 +78,7 @@ class _Tally:
         return large
 
 
-def _scores_below(posts: Sequence[Post], formula: Formula) -> dict[int, float]:
+def scores_below(posts: Sequence[Post], formula: Formula) -> dict[int, float]:
     """S for each post, working up from the leaves. A post on a cycle is never reached."""
     waiting = Counter(post.parent for post in posts)
     ready = [at for at in range(len(posts)) if not waiting[at]]
@@ -97,14 +104,13 @@ def find_pairs(posts: Sequence[Post], formula: Formula) -> list[Pair]:
     for post in posts:
         if post.author:
             came_back_hostile[post.parent, post.author] |= post.hostile
-    scores = _scores_below(posts, formula)
+    scores = scores_below(posts, formula)
     pairs = []
     for at, reply in enumerate(posts):
         if reply.parent is None or at not in scores:
             continue
         comment = posts[reply.parent]
         if comment.hostile and (not comment.author or comment.author != reply.author):
-            hostile = came_back_hostile.get((at, comment.author))
-            reentry = "none" if hostile is None else "hateful" if hostile else "non_hateful"
+            reentry = reentry_level(came_back_hostile.get((at, comment.author)))
             pairs.append(Pair(reply.parent, at, scores[at], reentry))
     return pairs

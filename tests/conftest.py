@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+import admin  # noqa: F401  It turns the libraries' telemetry off.
+
 # Downloads are shared with the user's cache; conversions of throwaway models are not.
 _scratch = tempfile.TemporaryDirectory()
 _cache = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
@@ -26,7 +28,13 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["tests.browser", "tests.tiny", "tests.talking", "tests.families"]
+pytest_plugins = [
+    "tests.browser",
+    "tests.tiny",
+    "tests.talking",
+    "tests.families",
+    "tests.platforms.servers",
+]
 
 
 @pytest.fixture

@@ -4,7 +4,17 @@ import sys
 
 import typer
 
-from admin.cli import data, detect, evaluation, moderation, people, studies, training
+from admin.cli import (
+    data,
+    detect,
+    evaluation,
+    experiments,
+    moderation,
+    people,
+    sources,
+    studies,
+    training,
+)
 from counterspeech.errors import UserError, explained
 
 app = typer.Typer(
@@ -23,6 +33,9 @@ for name, group in (
     ("data", data.data),
     ("study", studies.study),
     ("users", people.users),
+    ("tokens", people.tokens),
+    ("sources", sources.sources),
+    ("experiment", experiments.experiment),
 ):
     app.add_typer(group, name=name, no_args_is_help=True)
 

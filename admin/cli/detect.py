@@ -1,6 +1,7 @@
 """The command that reads comments."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,8 +12,8 @@ from admin.cli.moderation import checked_rows
 from counterspeech.drafting.writer import Writer
 from counterspeech.errors import UserError
 from counterspeech.models.library import Library
-from counterspeech.reading.cautions import UNSUPPORTED
-from counterspeech.reading.detector import KINDS, Detector, as_json
+from counterspeech.reading.detection import detected
+from counterspeech.reading.detector import KINDS, Detector
 from counterspeech.reading.second_reading import SecondReader
 from counterspeech.settings import load_settings
 from counterspeech.sources.choices import Choices
@@ -22,7 +23,7 @@ READ_AT_ONCE = 256
 commands = typer.Typer()
 
 
-def _described(found: dict[str, Any]) -> str:
+def _described(found: Mapping[str, Any]) -> str:
     known = [
         f"{kind} {found[kind]:.0%}" for kind in (*KINDS, "severity") if found[kind] is not None
     ]
@@ -55,17 +56,13 @@ def detect(
     if second_reading and (obstacle := reader.obstacle):
         print(obstacle, file=sys.stderr)
         second_reading = False
-    threshold = detector.threshold if threshold is None else threshold
     for start in range(0, len(comments), READ_AT_ONCE):
         part = comments[start : start + READ_AT_ONCE]
-        for comment, reading in zip(part, detector.read(part), strict=True):
-            if second_reading and reader.wanted(comment, reading):
-                try:
-                    reading = reader.read(comment, reading)
-                except UserError as error:
-                    raise UserError(f"{error} Or pass --no-second-reading.") from error
-            notes = [] if reading.supported else [UNSUPPORTED]
-            found = {"comment": comment, **as_json(reading, threshold), "notes": notes}
+        try:
+            detections = detected(detector, reader if second_reading else None, part, threshold)
+        except UserError as error:
+            raise UserError(f"{error}{' Or pass --no-second-reading.' * second_reading}") from error
+        for found in detections:
             if json:
                 shell.say_json(found)
             else:

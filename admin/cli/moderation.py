@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from admin.cli import shell
-from admin.progress import report_reading
+from admin.progress import PrintedProgress, report_reading
 from counterspeech.candidates import Candidate
 from counterspeech.drafting.options import Method, Options, Rank
 from counterspeech.drafting.prompts import STYLES, Length
@@ -22,6 +22,7 @@ from counterspeech.reading.language import SUPPORTED
 from counterspeech.settings import load_settings
 from counterspeech.sources.choices import AUTOMATIC, Choices
 from counterspeech.sources.posts import LINKING, parent_texts
+from counterspeech.sources.summary import counted
 from counterspeech.sources.tables import Row, read_table
 from counterspeech.text import checked
 
@@ -154,14 +155,31 @@ def score(table: Path, choices: Choices, as_json: shell.Json = False) -> None:
 
 @commands.command("import")
 @shell.reads_table
-def import_comments(table: Path, choices: Choices) -> None:
+def import_comments(
+    table: Path,
+    choices: Choices,
+    source: Annotated[
+        str | None,
+        Option(help="Keep the posts as this source's threads, and queue only the hostile ones."),
+    ] = None,
+) -> None:
     """Add the comments of a table or a platform's export to the queue.
 
-    Optional columns: id, link, author, parent, parent_id.
+    Optional columns: id, link, author, parent, parent_id. With --source, id is needed, and
+    created_at, deleted and hostile are read too.
     """
     from counterspeech.sources.intake import import_file
+    from counterspeech.store.inbox import count_unread
 
-    shell.say(str(import_file(shell.services().db, table, choices)))
+    services = shell.services()
+    if source is None:
+        return shell.say(str(import_file(services.db, table, choices)))
+    shell.say(str(services.inbox.import_file(source, table, choices)))
+    progress, total = PrintedProgress(), count_unread(services.db)
+    queued = services.inbox.catch_up(
+        lambda: progress("Reading posts", total - count_unread(services.db), total)
+    )
+    return shell.say(f"Queued {counted(queued, 'comment')}.")
 
 
 @commands.command()
@@ -171,15 +189,13 @@ def export(
         Literal["csv", "jsonl"] | None, Option(help="Default: csv, or jsonl for such a file.")
     ] = None,
     out: shell.Out = None,
-    pseudonyms: Annotated[bool, Option("--pseudonyms", help="Hide who judged.")] = False,
+    pseudonyms: Annotated[
+        bool, Option("--pseudonyms", help="Hide who judged, decided or wrote.")
+    ] = False,
 ) -> None:
     """Export the queue with its decisions, or everyday judgments. See also `study export`."""
     from admin.data.export import stream_comments, stream_judgments
 
     db, chosen = shell.services().db, shell.format_for(format, out)
-    shell.deliver(
-        stream_comments(db, chosen)
-        if what == "comments"
-        else stream_judgments(db, chosen, pseudonyms),
-        out,
-    )
+    stream = stream_comments if what == "comments" else stream_judgments
+    shell.deliver(stream(db, chosen, pseudonyms), out)

@@ -1,4 +1,4 @@
-"""Commands for accounts."""
+"""Commands for accounts and API tokens."""
 
 import sys
 from typing import Annotated, Literal
@@ -8,6 +8,7 @@ import typer
 from admin.cli import shell
 
 users = typer.Typer(help="Manage accounts. Once one exists, everyone logs in.")
+tokens = typer.Typer(help="Manage the tokens of the HTTP API.")
 Role = Literal["admin", "moderator", "annotator"]
 
 
@@ -62,3 +63,30 @@ def change(
     if disabled is not None:
         set_disabled(db, name, disabled)
     shell.say(f"Changed {name}.")
+
+
+@tokens.command("add")
+def add_token(name: str, role: Annotated[Role, typer.Option()]) -> None:
+    """Make a token. It is the last word printed, and is not shown again."""
+    from counterspeech.store import states
+    from counterspeech.team.tokens import add_token
+
+    shell.say(add_token(shell.services().db, name, states.Role(role)))
+
+
+@tokens.command("list")
+def list_tokens() -> None:
+    """Show the tokens' names and roles."""
+    from counterspeech.store.tokens import list_tokens
+
+    for token in list_tokens(shell.services().db):
+        shell.say(f"{token.name}: {token.role}")
+
+
+@tokens.command()
+def revoke(name: str) -> None:
+    """End a token at once. Its posts stay, and a new token of that name goes on with them."""
+    from counterspeech.store.tokens import delete_token
+
+    delete_token(shell.services().db, name)
+    shell.say(f"Revoked {name}.")

@@ -7,7 +7,7 @@ import json
 import secrets
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -18,7 +18,7 @@ from counterspeech.criteria import CRITERIA, Answers, spelled
 from counterspeech.errors import UserError
 from counterspeech.outcomes import LEVELS
 from counterspeech.sources.writing import to_chunks
-from counterspeech.store import decisions, replies, studies
+from counterspeech.store import decisions, followups, posts, replies, studies
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
 from counterspeech.store.decisions import Decision
@@ -51,6 +51,15 @@ COMMENT_COLUMNS = (
     *("decided_by", "decided_at", "seconds", "reply", "reply_origin", "before_edit"),
     *("observed_incivility", "observed_reentry", *SCORED),
     *("fit", "language", "kind", "target", "reading", "reason"),
+    *(
+        "source",
+        "written_at",
+        "observed_by",
+        "incivility_score",
+        "deleted",
+        "later_posts",
+        "later_hostile",
+    ),
 )
 JUDGMENT_COLUMNS = (
     *("item", "annotator", "answered_at", "source_id", "comment", "reply", *CRITERIA),
@@ -111,9 +120,19 @@ def _secret(db: Database) -> str:
     return str(recall(db, "pseudonyms")["secret"])
 
 
-def _naming(pseudonyms: bool, secret: object) -> Callable[[str], str]:
+def _naming(
+    pseudonyms: bool, secret: object, kind: str = "annotator", digits: int = 6
+) -> Callable[[str], str]:
     """A pseudonym depends only on the name and the secret, so it holds from export to export."""
-    return cache(lambda name: f"annotator-{digest(f'{secret} {name}')[:6]}" if pseudonyms else name)
+    return cache(
+        lambda name: f"{kind}-{digest(f'{secret} {name}')[:digits]}" if pseudonyms else name
+    )
+
+
+def _observer(decision: Decision) -> str | None:
+    known = [outcome for outcome, level in decision.observed.items() if level]
+    observers = {"person" if decision.recorded[outcome] else "model" for outcome in known}
+    return " and ".join(sorted(observers)) or None
 
 
 def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
@@ -126,15 +145,45 @@ def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
             "seconds": decision.seconds,
             "reason": decision.reason,
             "before_edit": decision.before_edit,
+            "observed_by": _observer(decision),
             **{f"observed_{o.column}": level for o, level in decision.observed.items()},
             **(_reply_cells(decision.reply) if decision.reply else {}),
         }
     return cells
 
 
-def stream_comments(db: Database, format: str) -> Iterator[bytes]:
-    rows = (_comment_cells(comment, decision) for comment, decision in decisions.whole_queue(db))
-    return _encoded(rows, COMMENT_COLUMNS, format)
+def _thread_cells(db: Database, page: Sequence[Comment]) -> dict[int, Cells]:
+    ids = [comment.id for comment in page if comment.post_id]
+    found: dict[int, Cells] = {
+        at: {"source": source, "written_at": _time(written_at), "deleted": spelled(deleted)}
+        for at, source, written_at, deleted in posts.origins(db, ids)
+    }
+    for at, followup in followups.followups_of(db, [comment.id for comment in page]).items():
+        if followup.final:
+            names = ("incivility_score", "later_posts", "later_hostile")
+            found[at] = found.get(at, {}) | {name: getattr(followup, name) for name in names}
+    return found
+
+
+def stream_comments(db: Database, format: str, pseudonyms: bool = False) -> Iterator[bytes]:
+    """With `pseudonyms`, ids and links go too, since either leads to the author."""
+    author, moderator = (_naming(True, _secret(db), kind, 10) for kind in ("author", "moderator"))
+
+    def rows() -> Iterator[Cells]:
+        for page in decisions.whole_queue(db):
+            threads = _thread_cells(db, [comment for comment, _ in page])
+            for comment, decision in page:
+                cells = _comment_cells(comment, decision) | threads.get(comment.id, {})
+                if pseudonyms:
+                    cells |= {
+                        "source_id": "",
+                        "link": "",
+                        "author": comment.author and author(comment.author),
+                    }
+                    cells["decided_by"] = decision and moderator(decision.person)
+                yield cells
+
+    return _encoded(rows(), COMMENT_COLUMNS, format)
 
 
 def _judgment_cells(judgment: Judgment, annotator: str) -> Cells:
@@ -227,7 +276,7 @@ def _archive(db: Database, study_id: int, unblinded: bool, pseudonyms: bool) -> 
         "starts with an added apostrophe."
     )
     tables = {form: stream_study(db, study_id, form, unblinded, pseudonyms) for form in FORMATS}
-    return _zipped(
+    return zipped(
         {f"judgments.{form}": chunks for form, chunks in tables.items()}
         | {
             "codebook.md": [f"# Codebook\n\n{codebook}\n\n{note}\n".encode()],
@@ -236,7 +285,7 @@ def _archive(db: Database, study_id: int, unblinded: bool, pseudonyms: bool) -> 
     )
 
 
-def _zipped(members: Mapping[str, Iterable[bytes]]) -> Iterator[bytes]:
+def zipped(members: Mapping[str, Iterable[bytes]]) -> Iterator[bytes]:
     with tempfile.TemporaryFile() as file:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name, chunks in members.items():

@@ -11,26 +11,7 @@ from plotly.subplots import make_subplots
 from admin.studies.bootstrap import Estimate
 from counterspeech.criteria import CRITERIA
 from counterspeech.outcomes import Outcome
-
-COLOURS = ["#14907f", "#c2683a", "#5b7fc7", "#a070b8", "#b59a2e", "#7d8a9c"]
-GRID = "rgba(128, 140, 160, 0.2)"
-
-
-def _styled(figure: go.Figure, title: str, height: int = 340) -> go.Figure:
-    """Clear backgrounds and mid-grey text suit the light theme and the dark."""
-    figure.update_layout(
-        title={"text": title, "font_size": 14},
-        height=height,
-        template="none",
-        colorway=COLOURS,
-        font={"family": "system-ui, sans-serif", "color": "#77849a"},
-        paper_bgcolor="rgba(0,0,0,0)",
-        plot_bgcolor="rgba(0,0,0,0)",
-        margin={"l": 50, "r": 20, "t": 70, "b": 40},
-    )
-    figure.update_annotations(font_size=11)  # Subplots' titles must fit on a phone.
-    axis = {"gridcolor": GRID, "zerolinecolor": GRID, "automargin": True}
-    return figure.update_xaxes(**axis).update_yaxes(**axis)
+from counterspeech.ui.chart_style import COLOURS, styled
 
 
 def training_curves(points: Sequence[Mapping[str, float]]) -> go.Figure:
@@ -41,7 +22,7 @@ def training_curves(points: Sequence[Mapping[str, float]]) -> go.Figure:
     for at, name in enumerate(names):
         line = go.Scatter(x=[p["step"] for p in points], y=[p.get(name) for p in points], name=name)
         figure.add_trace(line, at // columns + 1, at % columns + 1)
-    return _styled(figure.update_layout(showlegend=False), "By step", 100 + 180 * rows)
+    return styled(figure.update_layout(showlegend=False), "By step", 100 + 180 * rows)
 
 
 def _kappa_detail(pair: Mapping[str, Any]) -> str:
@@ -83,7 +64,7 @@ def kappa_heat_map(agreement: Mapping[str, Any]) -> go.Figure:
     figure.update_layout(coloraxis=scale).update_xaxes(type="category").update_yaxes(
         type="category"
     )
-    return _styled(figure, "Cohen's κ for each pair of annotators")
+    return styled(figure, "Cohen's κ for each pair of annotators")
 
 
 def _bars(name: str, figures: Sequence[Estimate]) -> go.Bar:
@@ -104,7 +85,7 @@ def by_criterion(rows: Sequence[Mapping[str, Any]], label: str, title: str) -> g
     figure = go.Figure(
         [_bars(row[label], [row[criterion] for criterion in CRITERIA]) for row in rows]
     )
-    return _styled(figure.update_yaxes(range=[0, 1.02]).update_layout(showlegend=True), title)
+    return styled(figure.update_yaxes(range=[0, 1.02]).update_layout(showlegend=True), title)
 
 
 def outcome_by_k(results: Mapping[str, Any]) -> go.Figure | None:
@@ -134,7 +115,7 @@ def outcome_by_k(results: Mapping[str, Any]) -> go.Figure | None:
                 line={"color": colour, "dash": dash},
             )
     figure.update_xaxes(title="k").update_layout(showlegend=True)
-    return _styled(figure, "Expected reward against k (dotted: by the judge)")
+    return styled(figure, "Expected reward against k (dotted: by the judge)")
 
 
 def outcome_by_diversity(results: Mapping[str, Any]) -> go.Figure:
@@ -155,4 +136,4 @@ def outcome_by_diversity(results: Mapping[str, Any]) -> go.Figure:
     figure.update_xaxes(title="distinct-2").update_yaxes(tickformat=".0%").update_traces(
         marker_size=10
     )
-    return _styled(figure, "Predicted outcome against diversity")
+    return styled(figure, "Predicted outcome against diversity")

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 
 from admin.data import export
+from admin.data.experiments import stream_experiment
 from admin.evaluation import report
 from counterspeech.errors import Forbidden, UserError
 from counterspeech.services import Services
@@ -17,6 +18,7 @@ MEDIA_TYPES = {
     "jsonl": "application/jsonl",
     "zip": "application/zip",
     "html": "text/html",
+    "md": "text/markdown",
 }
 
 
@@ -46,8 +48,13 @@ def export_routes(services: Services) -> APIRouter:
     router = APIRouter(prefix="/export", dependencies=[Depends(admin_only)])
 
     @router.get("/comments")
-    def comments(format: str = "csv") -> Response:
-        return _download("comments", format, lambda: export.stream_comments(db, format))
+    def comments(format: str = "csv", pseudonyms: bool = False) -> Response:
+        return _download("comments", format, lambda: export.stream_comments(db, format, pseudonyms))
+
+    @router.get("/experiment")
+    def experiment(experiment: int, format: str = "zip") -> Response:
+        name = f"experiment-{experiment}{'-preregistration' * (format == 'md')}"
+        return _download(name, format, lambda: stream_experiment(db, experiment, format))
 
     @router.get("/judgments")
     def judgments(format: str = "csv", pseudonyms: bool = False) -> Response:

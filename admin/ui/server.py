@@ -26,13 +26,17 @@ def create_app(services: Services) -> "FastAPI":
     from fastapi import FastAPI
 
     from admin.ui import routes, tab
-    from counterspeech.ui.gate import Gate, login_routes
+    from counterspeech.api.routes import create_api
+    from counterspeech.ui.gate import API, Gate, login_routes
     from counterspeech.ui.page import appearance, build_page
+    from counterspeech.ui.report import report_route
 
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.add_middleware(Gate, db=services.db)
     app.include_router(login_routes(services.db))
     app.include_router(routes.export_routes(services))
+    app.include_router(report_route(services))
+    app.mount(API, create_api(services))
     app.state.page = build_page(services, tab.build)
     return gr.mount_gradio_app(
         app,
@@ -76,6 +80,7 @@ def run_server(settings: Settings, host: str, port: int) -> None:
             create_app(services), log_level="warning", timeout_graceful_shutdown=2
         )
         services.drafter.start()
+        services.courier.start()
         Supervisor(services).start()
         print(
             f"Counterspeech is at http://{f'[{host}]' if ':' in host else host}:{port}",
@@ -84,4 +89,5 @@ def run_server(settings: Settings, host: str, port: int) -> None:
         try:
             uvicorn.Server(config).run([listener])
         finally:
+            services.courier.stop()
             services.drafter.stop()

@@ -2,7 +2,19 @@
 
 import gradio as gr
 
-from admin.ui import agreement, data, design, evaluation, models, people, records, studies, training
+from admin.ui import (
+    agreement,
+    data,
+    design,
+    evaluation,
+    experiments,
+    models,
+    people,
+    records,
+    sources,
+    studies,
+    training,
+)
 from counterspeech.services import Services
 from counterspeech.ui.access import Guard
 
@@ -10,6 +22,8 @@ PARTS = {
     "Studies": studies.build,
     "New study": design.build,
     "Agreement": agreement.build,
+    "Sources": sources.build,
+    "Experiments": experiments.build,
     "Data": data.build,
     "Jobs": training.build,
     "Models": models.build,

@@ -40,13 +40,14 @@ def serving(services, port=None):
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, daemon=True)
-    for part in (thread, services.drafter, supervisor):
+    for part in (thread, services.drafter, services.courier, supervisor):
         part.start()
     try:
         wait_until(lambda: server.started)
         yield f"http://127.0.0.1:{port}"
     finally:
         supervisor.stop()
+        services.courier.stop()
         services.drafter.stop()
         server.should_exit = True
         thread.join()

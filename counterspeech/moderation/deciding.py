@@ -4,13 +4,15 @@ from dataclasses import replace
 
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.errors import Stale, UserError
+from counterspeech.moderation.experiments.enrolment import follows, standing_of
+from counterspeech.moderation.posting import posting_time
 from counterspeech.moderation.replies import add_own, as_written
 from counterspeech.store import comments, decisions, queue, replies
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
 from counterspeech.store.preferences import recall, remember
 from counterspeech.store.queue import Order, View
-from counterspeech.store.states import CommentState, ReplySource
+from counterspeech.store.states import OPEN_STATES, CommentState, ReplySource
 
 MAX_REASON = 500
 
@@ -30,14 +32,16 @@ def awaits_drafts(db: Database, comment: Comment) -> bool:
     drafted = any(r.source is ReplySource.DRAFT for r in replies.get_replies(db, comment.id))
     answered = drafted or comment.notes  # A server's refusal leaves only a note.
     unwanted = answered or comment.under_threshold
-    return comment.state in queue.OPEN_STATES and (comment.wants_drafts or not unwanted)
+    return comment.state in OPEN_STATES and (comment.wants_drafts or not unwanted)
 
 
 def hold(db: Database, person: str, comment_id: int, seen: CommentState | None = None) -> Comment:
     """Take the comment, or renew the hold on it, if it is still in the state that was `seen`."""
     comment = comments.get_comment(db, comment_id)
     if seen not in (None, comment.state):
-        raise Stale("That comment has been decided meanwhile.")
+        withdrawn = comment.state is CommentState.WITHDRAWN
+        what = "deleted or changed at its source" if withdrawn else "decided meanwhile"
+        raise Stale(f"That comment has been {what}.")
     queue.claim(db, person, View(), comment_id)
     return comment
 
@@ -53,6 +57,19 @@ def replaced_reply(db: Database, comment_id: int) -> list[str]:
     if standing is None or standing.reply is None:
         return []
     return [f"This replaces the reply that {standing.person} sent: “{standing.reply.text[:300]}”"]
+
+
+def overruling(db: Database, comment: Comment, reply_id: int | None) -> list[str]:
+    """A warning, if this reply, or none, is not what the comment's arm asks for."""
+    standing = standing_of(db, comment)
+    if standing is None or standing.arm is None:
+        return []
+    reply = replies.get_reply(db, reply_id) if reply_id else None
+    if follows(
+        standing.arm, replies.get_reply(db, reply.edit_of) if reply and reply.edit_of else reply
+    ):
+        return []
+    return [f"This overrules the experiment's arm, “{standing.arm_name}”. That is recorded."]
 
 
 def reply_to_use(
@@ -74,10 +91,15 @@ def decide(
     reply_id: int | None = None,
     seconds: float | None = None,
     reason: str = "",
+    posting: bool = False,
 ) -> None:
-    """Refused if the comment has left the state in which `hold` returned it."""
+    """Refused if the comment has left the state in which `hold` returned it.
+
+    `posting` says that the person's page promised to post the reply.
+    """
     if action is comment.state and reply_id is None:
         raise UserError("It is there already. Pick another comment from the list.")
     if len(reason) > MAX_REASON:
         raise UserError(f"Keep the reason to {MAX_REASON} characters.")
-    queue.decide(db, person, comment.id, comment.state, action, reply_id, seconds, reason)
+    post_at = posting_time(db, comment, posting) if reply_id else None
+    queue.decide(db, person, comment.id, comment.state, action, reply_id, seconds, reason, post_at)

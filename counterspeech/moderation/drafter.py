@@ -13,7 +13,7 @@ from counterspeech.moderation.triage import Triage
 from counterspeech.store import comments, queue, readings
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
-from counterspeech.store.states import ReadingStage
+from counterspeech.store.states import OPEN_STATES, ReadingStage
 
 DRAFT_AHEAD = 200
 READ_AT_ONCE = 64
@@ -46,7 +46,7 @@ class Drafter:
 
     def follow(self, view: queue.View) -> None:
         """Draft ahead of someone who has opened a comment in this view."""
-        if view.state in queue.OPEN_STATES:
+        if view.state in OPEN_STATES:
             self.view = view
         self.notice_change()
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import Refused
 from counterspeech.models.generator import OnText
+from counterspeech.moderation.experiments.enrolment import voice_for
 from counterspeech.moderation.replies import add_templates
 from counterspeech.store import replies
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
-from counterspeech.team.voice import team_voice
 
 
 def add_drafts(
@@ -22,7 +22,7 @@ def add_drafts(
     """Draft in the team's voice. A draft that repeats one of the comment's replies is flagged."""
     add_templates(db, suggester.scorer, comment)
     shown = [reply.text for reply in replies.get_replies(db, comment.id)]
-    voice = team_voice(db)
+    voice = voice_for(db, comment)
     try:
         found = suggester.suggest(comment.text, voice, comment.parent, on_text, background, shown)
     except Refused as refusal:

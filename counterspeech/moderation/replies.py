@@ -11,6 +11,7 @@ from counterspeech.drafting.ranking import sort_key
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.drafting.screening import REASONS, repeats
 from counterspeech.drafting.suggest import Suggestion
+from counterspeech.moderation.experiments.enrolment import voice_for
 from counterspeech.outcomes import Outcome
 from counterspeech.store import comments, decisions, replies
 from counterspeech.store.comments import Comment
@@ -29,7 +30,7 @@ def add_templates(db: Database, scorer: Scorer, comment: Comment) -> None:
     """Score each of the team's templates that this comment does not have yet."""
     with _adding_templates:
         known = {reply.text for reply in replies.get_replies(db, comment.id)}
-        if missing := [text for text in team_voice(db).templates if text not in known]:
+        if missing := [text for text in voice_for(db, comment).templates if text not in known]:
             scored = scorer.score([comment.text] * len(missing), missing)
             replies.add_replies(db, comment.id, scored, ReplySource.TEMPLATE)
 

@@ -6,7 +6,7 @@ from typing import Any
 from counterspeech.reading.detector import Detector, Reading
 from counterspeech.reading.language import SUPPORTED
 from counterspeech.reading.second_reading import SecondReader
-from counterspeech.store import comments, readings
+from counterspeech.store import comments, inbox, readings
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
 from counterspeech.store.preferences import recall, remember
@@ -23,8 +23,13 @@ class Triage:
     def __init__(self, db: Database, detector: Detector, second: SecondReader) -> None:
         self._db, self._detector, self.second = db, detector, second
 
-    def _columns(self, reading: Reading, stage: ReadingStage, threshold: float) -> dict[str, Any]:
-        hostile, threatens = reading.severity >= threshold, self._detector.threatens(reading)
+    def _columns(
+        self, reading: Reading, stage: ReadingStage, threshold: float, reported: bool
+    ) -> dict[str, Any]:
+        hostile, threatens = (
+            reported or reading.severity >= threshold,
+            self._detector.threatens(reading),
+        )
         usual = Tier.USUAL if hostile or not reading.supported else Tier.UNDER
         likeliest = max(reading.chances, key=reading.chances.__getitem__)
         return {
@@ -35,6 +40,7 @@ class Triage:
             "target": reading.target or "",
             "chances": reading.chances,
             "reading": stage,
+            "reported": reported,
             "tier": Tier.THREAT if threatens else usual,
         }
 
@@ -46,20 +52,27 @@ class Triage:
             remember(self._db, "detector of the queue", active)
 
     def follow_threshold(self) -> None:
-        readings.apply_threshold(self._db, threshold(self._db, self._detector), SUPPORTED)
+        current = threshold(self._db, self._detector)
+        readings.apply_threshold(self._db, current, SUPPORTED)
+        inbox.read_again_from(self._db, current)
+
+    def first_columns(self, texts: Sequence[str], reported: Sequence[bool]) -> list[dict[str, Any]]:
+        """What a first reading stores about each text."""
+        current, columns = threshold(self._db, self._detector), []
+        found = self._detector.read(texts) if texts else []
+        for text, reading, was_reported in zip(texts, found, reported, strict=True):
+            doubtful = self.second.wanted(text, reading)
+            stage = ReadingStage.DOUBTFUL if doubtful else ReadingStage.FIRST
+            columns.append(self._columns(reading, stage, current, was_reported))
+        return columns
 
     def read(self, queued: Sequence[Comment]) -> None:
         """Give a first reading to each comment that has had none."""
-        unread = [comment for comment in queued if comment.reading is ReadingStage.NONE]
-        if not unread:
-            return
-        found, changes = self._detector.read([comment.text for comment in unread]), {}
-        current = threshold(self._db, self._detector)
-        for comment, reading in zip(unread, found, strict=True):
-            doubtful = self.second.wanted(comment.text, reading)
-            stage = ReadingStage.DOUBTFUL if doubtful else ReadingStage.FIRST
-            changes[comment.id] = self._columns(reading, stage, current)
-        comments.update_comments(self._db, changes)
+        if unread := [comment for comment in queued if comment.reading is ReadingStage.NONE]:
+            columns = self.first_columns([c.text for c in unread], [c.reported for c in unread])
+            comments.update_comments(
+                self._db, dict(zip((c.id for c in unread), columns, strict=True))
+            )
 
     def read_again(self, queued: Sequence[Comment]) -> bool:
         """Give a second reading to each doubtful comment, if that is possible. Say if any was."""
@@ -70,6 +83,6 @@ class Triage:
             first = Reading(comment.language, comment.chances, comment.target or None)
             reading = self.second.read(comment.text, first)
             current = threshold(self._db, self._detector)
-            columns = self._columns(reading, ReadingStage.SECOND, current)
+            columns = self._columns(reading, ReadingStage.SECOND, current, comment.reported)
             comments.update_comments(self._db, {comment.id: columns})
         return True

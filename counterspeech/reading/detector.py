@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -65,9 +66,16 @@ def worst_windows(classifier: "Classifier", texts: Sequence[str]) -> dict[str, n
     }
 
 
-def first_readings(classifier: "Classifier", texts: Sequence[str]) -> list[Reading]:
+def _predicted(
+    classifier: "Classifier", texts: Sequence[str]
+) -> tuple[list[str], dict[str, np.ndarray]]:
+    """Also the prepared texts, which a detector from the first release does not read."""
     plain = [prepared(text) for text in texts]
-    predicted = worst_windows(classifier, plain if classifier.manifest.prepared_text else texts)
+    return plain, worst_windows(classifier, plain if classifier.manifest.prepared_text else texts)
+
+
+def first_readings(classifier: "Classifier", texts: Sequence[str]) -> list[Reading]:
+    plain, predicted = _predicted(classifier, texts)
     targets = predicted.pop("target", None)
     readings = []
     for at, text in enumerate(plain):
@@ -82,10 +90,11 @@ def first_readings(classifier: "Classifier", texts: Sequence[str]) -> list[Readi
 class Detector:
     def __init__(self, library: Library) -> None:
         self.library = library
+        self._manifest_in = lru_cache(1)(lambda folder: read_manifest(folder, ClassifierManifest))
 
     @property
     def manifest(self) -> ClassifierManifest:
-        return read_manifest(self.library.folder("detector"), ClassifierManifest)
+        return self._manifest_in(self.library.folder("detector"))
 
     @property
     def threshold(self) -> float:
@@ -98,24 +107,10 @@ class Detector:
 
     def severities(self, texts: Sequence[str]) -> list[float]:
         """For whole corpora, where finding each post's language would double the time."""
-        classifier = self.library.classifier("detector")
-        plain = list(map(prepared, texts)) if classifier.manifest.prepared_text else texts
-        predicted = worst_windows(classifier, plain)
+        _, predicted = _predicted(self.library.classifier("detector"), texts)
         kinds = [chances[:, 1] for name, chances in predicted.items() if name != "target"]
         return list(np.max(kinds, axis=0).tolist())
 
     def threatens(self, reading: Reading) -> bool:
         head = self.manifest.heads.get("threat")
         return bool(head and head.threshold and reading.chances["threat"] >= head.threshold)
-
-
-def as_json(reading: Reading, threshold: float) -> dict[str, Any]:
-    hostile = reading.severity >= threshold
-    return {
-        "language": reading.language,
-        "hostile": hostile,
-        "severity": reading.severity,
-        **{kind: reading.chances.get(kind) for kind in KINDS},
-        "target": reading.target if hostile else None,
-        "reading": "second" if reading.second else "first",
-    }

@@ -36,12 +36,15 @@ class Post:
 
 
 def read_posts(table: Table) -> list[Post]:
-    numbered = table.numbered(["comment"], OPTIONAL)
+    return posts_of(table, table.numbered(["comment"], OPTIONAL))
+
+
+def posts_of(
+    table: Table, numbered: Sequence[tuple[int, Row]], with_parents: bool = True
+) -> list[Post]:
     rows = [row for _, row in numbered]
-    posts = [
-        _post(number, row, parent)
-        for (number, row), parent in zip(numbered, parent_texts(table, rows), strict=True)
-    ]
+    parents = parent_texts(table, rows) if with_parents else [""] * len(rows)
+    posts = [_post(*entry, parent) for entry, parent in zip(numbered, parents, strict=True)]
     notes = table.summary.notes
     if rows and "author" in rows[0] and not any(post.author for post in posts):
         notes.append("No post has an author.")

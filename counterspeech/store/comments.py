@@ -1,4 +1,4 @@
-"""Comments: adding, finding and deleting them."""
+"""Comments: adding and finding them."""
 
 import hashlib
 import json
@@ -7,33 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    and_,
-    delete,
-    false,
-    func,
-    or_,
     select,
-    true,
     update,
 )
 from sqlalchemy.dialects.sqlite import insert
 
 from counterspeech.errors import Stale
-from counterspeech.store.database import Database, records
-from counterspeech.store.schema import comments, decisions, items, judgments, replies, studies
+from counterspeech.store.database import Database
+from counterspeech.store.schema import comments
 from counterspeech.store.states import (
     CommentState,
-    ItemKind,
     ReadingStage,
-    StudyState,
     Tier,
 )
 from counterspeech.text import digest
 
 FIELDS = ("source_id", "text", "link", "author", "parent")
-EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -59,6 +48,10 @@ class Comment:
     chances: dict[str, float]
     reading: ReadingStage
     tier: int
+    post_id: int | None
+    """Only a comment from a source has a post, and so a thread."""
+    reported: bool
+    """Its source called it hostile, so no threshold sets it aside."""
 
     @property
     def threatens(self) -> bool:
@@ -69,27 +62,7 @@ class Comment:
         return self.tier == Tier.UNDER and self.state is CommentState.WAITING
 
 
-@dataclass(frozen=True)
-class TouchedStudy:
-    name: str
-    state: StudyState
-    items: int
-
-
-@dataclass(frozen=True)
-class Reach:
-    """How many rows a deletion would take."""
-
-    comments: int
-    examples: list[str]
-    """The first few of those comments."""
-    replies: int
-    judgments: int
-    decisions: int
-    studies: list[TouchedStudy]
-
-
-def _values(comment: Mapping[str, str], state: CommentState) -> dict[str, str]:
+def new_row(comment: Mapping[str, str], state: CommentState) -> dict[str, str]:
     values = {field: comment.get(field, "") for field in FIELDS}
     # Without an id, the same words by another author or at another link are another comment.
     known_by = values["source_id"] or [values["author"], values["link"]]
@@ -100,7 +73,7 @@ def _values(comment: Mapping[str, str], state: CommentState) -> dict[str, str]:
 
 def add_to_queue(db: Database, new: Sequence[Mapping[str, str]]) -> int:
     """Add all or none. Return how many were not there already."""
-    rows = [_values(comment, CommentState.WAITING) for comment in new]
+    rows = [new_row(comment, CommentState.WAITING) for comment in new]
     if not rows:
         return 0
     with db.writing() as connection:
@@ -108,7 +81,7 @@ def add_to_queue(db: Database, new: Sequence[Mapping[str, str]]) -> int:
 
 
 def add_pasted(db: Database, text: str) -> int:
-    values = _values({"text": text}, CommentState.PASTED)
+    values = new_row({"text": text}, CommentState.PASTED)
     with db.writing() as connection:
         connection.execute(insert(comments).values(values).on_conflict_do_nothing())
         found = connection.execute(select(comments.c.id).where(comments.c.key == values["key"]))
@@ -134,66 +107,3 @@ def queue_texts(db: Database) -> list[str]:
         .order_by(comments.c.id)
     )
     return db.values(query)
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What to delete: one comment, all added before a time, or all that contain some words."""
-
-    comment_id: int | None = None
-    before: float | None = None
-    containing: str = ""
-
-
-def _doomed(chosen: Selection) -> tuple[ColumnElement[bool], ColumnElement[bool]]:
-    """Conditions on comments and on study items. A comment takes its copies with it."""
-    # A study made from a table has comments that are nowhere else.
-    in_study: ColumnElement[bool] = false()
-    if chosen.containing:
-        named = comments.c.text.contains(chosen.containing, autoescape=True)
-        in_study = items.c.comment.contains(chosen.containing, autoescape=True)
-    elif chosen.before is not None:
-        named, in_study = comments.c.created_at < chosen.before, items.c.created_at < chosen.before
-    else:
-        named = comments.c.id == chosen.comment_id
-    digests = select(comments.c.digest).where(named).correlate(None)
-    pasted_copy = and_(comments.c.state == CommentState.PASTED, comments.c.digest.in_(digests))
-    copy_in_study = or_(in_study, items.c.digest.in_(digests))
-    return or_(named, pasted_copy), and_(items.c.kind == ItemKind.PAIR, copy_in_study)
-
-
-def _count(connection: Connection, source: Any, doomed: ColumnElement[bool]) -> int:
-    return connection.execute(select(func.count()).select_from(source).where(doomed)).scalar_one()
-
-
-def _reach(connection: Connection, chosen: Selection) -> Reach:
-    doomed, doomed_items = _doomed(chosen)
-    touched = select(studies.c.name, studies.c.state, func.count().label("items")).join(items)
-    elsewhere = items.c.digest.in_(select(comments.c.digest).where(doomed))
-    only_in_studies = select(items.c.comment).where(doomed_items, ~elsewhere).distinct()
-    texts = select(comments.c.text).where(doomed).union_all(only_in_studies)
-    return Reach(
-        comments=_count(connection, texts.subquery(), true()),
-        examples=list(connection.scalars(texts.limit(EXAMPLES))),
-        replies=_count(connection, comments.join(replies), doomed),
-        judgments=_count(connection, comments.join(replies).join(judgments), doomed),
-        decisions=_count(connection, comments.join(decisions), doomed),
-        studies=records(
-            connection, TouchedStudy, touched.where(doomed_items).group_by(studies.c.id)
-        ),
-    )
-
-
-def deletion_reach(db: Database, chosen: Selection) -> Reach:
-    with db.reading() as connection:
-        return _reach(connection, chosen)
-
-
-def delete_comments(db: Database, chosen: Selection) -> int:
-    doomed, doomed_items = _doomed(chosen)
-    with db.writing() as connection:
-        count = _reach(connection, chosen).comments
-        connection.execute(delete(items).where(doomed_items))
-        connection.execute(delete(comments).where(doomed))
-    db.forget_deleted()
-    return count

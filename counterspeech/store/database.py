@@ -33,6 +33,11 @@ def records(connection: Connection, record: type[Row], query: Executable) -> lis
     return list(starmap(record, connection.execute(query).columns(*names).all()))
 
 
+def in_parts(values: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    """SQLite limits how many values one statement may hold."""
+    return (values[start : start + PAGE_ROWS] for start in range(0, len(values), PAGE_ROWS))
+
+
 def _parse_json(text: str) -> Any:
     """Twice as fast as `json.loads` on short values: we wrote them, with no space around."""
     return _JSON.raw_decode(text)[0]

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import and_, or_, select, update
+from sqlalchemy import and_, func, or_, select, update
 
 from counterspeech.errors import Stale
 from counterspeech.outcomes import Outcome
 from counterspeech.store.comments import Comment
-from counterspeech.store.database import PAGE_ROWS, Database, records
+from counterspeech.store.database import PAGE_ROWS, Database, in_parts, records
 from counterspeech.store.replies import REPLY_COLUMNS, Reply, reply_from
-from counterspeech.store.schema import comments, decisions, replies
+from counterspeech.store.schema import comments, decisions, followups, replies
 from counterspeech.store.states import CommentState
 
 
@@ -25,20 +25,32 @@ class Decision:
     in_bulk: bool
     before_edit: str | None
     observed: dict[Outcome, str]
-    """The level that each outcome turned out to have. Blank until someone records it."""
+    """The level that each outcome turned out to have: a person's record, or else the follow-up's
+    once its window has ended, or else blank.
+    """
+    recorded: dict[Outcome, str]
+    """Only what a person has recorded."""
     comment: Comment
     reply: Reply | None
 
 
-_OBSERVED = {outcome: decisions.c[f"observed_{outcome.column}"] for outcome in Outcome}
+_RECORDED = {outcome: decisions.c[f"observed_{outcome.column}"] for outcome in Outcome}
+ITS_FOLLOWUP = and_(followups.c.decision_id == decisions.c.id, followups.c.final.is_not(False))
+OBSERVED = {
+    outcome: func.coalesce(func.nullif(recorded, ""), followups.c[outcome.column], "")
+    for outcome, recorded in _RECORDED.items()
+}
+"""For a query that joins `ITS_FOLLOWUP`."""
 _COMMENT_COLUMNS = [comments.c[field.name] for field in fields(Comment)]
 _original = replies.alias("original")
 _STANDING = (
     select(decisions.c.id, decisions.c.person, decisions.c.created_at, decisions.c.seconds)
     .add_columns(decisions.c.reason, decisions.c.in_bulk)
-    .add_columns(_original.c.text, *_OBSERVED.values(), *_COMMENT_COLUMNS, *REPLY_COLUMNS)
+    .add_columns(_original.c.text, *OBSERVED.values(), *_RECORDED.values())
+    .add_columns(*_COMMENT_COLUMNS, *REPLY_COLUMNS)
     .select_from(
         decisions.join(comments)
+        .outerjoin(followups, ITS_FOLLOWUP)
         .outerjoin(replies, replies.c.id == decisions.c.reply_id)
         .outerjoin(_original, _original.c.id == replies.c.edit_of)
     )
@@ -48,19 +60,19 @@ _STANDING = (
 
 def _decision(row: Sequence[Any]) -> Decision:
     own, rest = row[:7], list(row[7:])
-    observed = {outcome: rest.pop(0) for outcome in _OBSERVED}
+    observed = {outcome: rest.pop(0) for outcome in Outcome}
+    recorded = {outcome: rest.pop(0) for outcome in Outcome}
     comment, used = Comment(*rest[: len(_COMMENT_COLUMNS)]), rest[len(_COMMENT_COLUMNS) :]
     reply = reply_from(used) if used[0] else None
-    return Decision(*own, observed=observed, comment=comment, reply=reply)  # type: ignore[misc]
+    return Decision(*own, observed, recorded, comment, reply)  # type: ignore[call-arg]
 
 
 def decision_on(db: Database, comment_id: int) -> Decision | None:
-    rows = db.rows(_STANDING.where(comments.c.id == comment_id))
-    return _decision(rows[0]) if rows else None
+    return decisions_on(db, [comment_id]).get(comment_id)
 
 
-def whole_queue(db: Database) -> Iterator[tuple[Comment, Decision | None]]:
-    """Oldest first, read a page at a time, so that a slow reader holds no transaction open."""
+def whole_queue(db: Database) -> Iterator[list[tuple[Comment, Decision | None]]]:
+    """Oldest first, a page at a time, so that a slow reader holds no transaction open."""
     queued = select(*_COMMENT_COLUMNS).where(comments.c.state != CommentState.PASTED)
     last = 0
     while True:
@@ -71,7 +83,7 @@ def whole_queue(db: Database) -> Iterator[tuple[Comment, Decision | None]]:
                 return
             standing = _STANDING.where(comments.c.id.between(page[0].id, page[-1].id))
             made = {one.comment.id: one for one in map(_decision, connection.execute(standing))}
-        yield from ((comment, made.get(comment.id)) for comment in page)
+        yield [(comment, made.get(comment.id)) for comment in page]
         last = page[-1].id
 
 
@@ -86,13 +98,20 @@ def decided(db: Database) -> list[Decision]:
     return [_decision(row) for row in db.rows(_STANDING.where(comments.c.state.in_(states)))]
 
 
-def sent(db: Database, count: int, offset: int = 0, unobserved: bool = False) -> list[Decision]:
-    """The replies that were used, latest first."""
-    query = _STANDING.where(comments.c.state == CommentState.REPLIED)
+def latest(
+    db: Database, action: CommentState, count: int, offset: int = 0, unobserved: bool = False
+) -> list[Decision]:
+    """The decisions of one kind, latest first."""
+    query = _STANDING.where(decisions.c.action == action)
     if unobserved:
-        query = query.where(or_(*(column == "" for column in _OBSERVED.values())))
+        query = query.where(or_(*(column == "" for column in OBSERVED.values())))
     rows = db.rows(query.order_by(decisions.c.id.desc()).limit(count).offset(offset))
     return [_decision(row) for row in rows]
+
+
+def decisions_on(db: Database, comment_ids: Sequence[int]) -> dict[int, Decision]:
+    parts = (_STANDING.where(comments.c.id.in_(part)) for part in in_parts(comment_ids))
+    return {one.comment.id: one for query in parts for one in map(_decision, db.rows(query))}
 
 
 def lately_sent(db: Database, count: int) -> list[str]:
@@ -102,5 +121,5 @@ def lately_sent(db: Database, count: int) -> list[str]:
 
 def observe(db: Database, decision_id: int, outcome: Outcome, level: str) -> None:
     used = and_(decisions.c.id == decision_id, decisions.c.reply_id.is_not(None))
-    if not db.change(update(decisions).where(used).values({_OBSERVED[outcome]: level})):
+    if not db.change(update(decisions).where(used).values({_RECORDED[outcome]: level})):
         raise Stale("That reply was undone or deleted.")

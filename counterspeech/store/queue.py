@@ -20,18 +20,20 @@ from sqlalchemy import (
 )
 
 from counterspeech.errors import Stale, UserError
+from counterspeech.store import outbox
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database, records
-from counterspeech.store.schema import comments, decisions, replies
+from counterspeech.store.schema import comments, decisions, followups, replies
 from counterspeech.store.states import (
+    OPEN_STATES,
     CommentState,
+    Followed,
     ReplySource,
     Tier,
 )
 
 CLAIM_SECONDS = 30 * 60
 STATES = [state for state in CommentState if state is not CommentState.PASTED]
-OPEN_STATES = (CommentState.WAITING, CommentState.LATER, CommentState.ESCALATED)
 
 
 class Order(StrEnum):
@@ -176,8 +178,12 @@ def decide(
     reply_id: int | None = None,
     seconds: float | None = None,
     reason: str = "",
+    post_at: float | None = None,
 ) -> None:
-    """`seen_state` is the state that the person's page showed, so a stale page decides nothing."""
+    """`seen_state` is the state that the person's page showed, so a stale page decides nothing.
+
+    With `post_at`, the same commit puts the reply in the outbox.
+    """
     with db.writing() as connection:
         _keep_outcomes(connection, comment_id)
         moved = connection.execute(
@@ -187,10 +193,12 @@ def decide(
         )
         if not moved.rowcount:
             raise Stale("This comment has been decided, deleted or opened by someone else.")
+        outbox.refuse_if_posting(connection, comment_id)
         earlier = update(decisions).where(decisions.c.comment_id == comment_id)
         connection.execute(earlier.values(current=False))
-        connection.execute(
-            insert(decisions).values(
+        decision_id = connection.execute(
+            insert(decisions)
+            .values(
                 comment_id=comment_id,
                 reply_id=reply_id,
                 person=person,
@@ -199,7 +207,13 @@ def decide(
                 seconds=seconds,
                 reason=reason,
             )
-        )
+            .returning(decisions.c.id)
+        ).scalar_one()
+        if reply_id and connection.scalar(select(comments.c.post_id).filter_by(id=comment_id)):
+            followed = {"comment_id": comment_id, "decision_id": decision_id}
+            connection.execute(insert(followups).values(**followed, about=Followed.REPLY))
+        if reply_id and post_at is not None:
+            outbox.add(connection, person, comment_id, decision_id, reply_id, post_at)
 
 
 def dismissable(db: Database, person: str, view: View) -> list[int]:
@@ -249,7 +263,7 @@ def _keep_outcomes(connection: Connection, comment_id: int) -> None:
 def undo(db: Database, person: str) -> int:
     """Take back this person's last decision, and hand them its comment."""
     mine = (
-        select(decisions, _free_for(person).label("free"))
+        select(decisions, comments.c.state, _free_for(person).label("free"))
         .join(comments)
         .where(decisions.c.person == person)
     )
@@ -258,9 +272,12 @@ def undo(db: Database, person: str) -> int:
         if last is None:
             raise UserError("There is nothing to undo.")
         of_comment = decisions.c.comment_id == last.comment_id
+        if last.state is CommentState.WITHDRAWN:
+            raise UserError("Your last comment has since been deleted or changed at its source.")
         if not (last.current and last.free):
             raise UserError("Another moderator has since opened or decided your last comment.")
         _keep_outcomes(connection, last.comment_id)
+        outbox.cancel(connection, last.id)
         if last.in_bulk:
             _undo_dismissal(connection, person, last.created_at)
         connection.execute(delete(decisions).where(decisions.c.id == last.id))

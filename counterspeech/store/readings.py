@@ -25,7 +25,7 @@ def forget_readings(db: Database) -> None:
 
 def apply_threshold(db: Database, threshold: float, languages: Collection[str]) -> None:
     """Only a comment in one of these languages can be set under it, and never a threat."""
-    hostile = comments.c.severity >= threshold
+    hostile = (comments.c.severity >= threshold) | comments.c.reported
     tier = case((hostile | comments.c.language.not_in(languages), Tier.USUAL), else_=Tier.UNDER)
     statement = update(comments).where(
         _waiting, comments.c.severity.is_not(None), comments.c.tier != Tier.THREAT

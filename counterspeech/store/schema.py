@@ -26,6 +26,9 @@ from counterspeech.candidates import SCORES
 from counterspeech.criteria import CRITERIA
 from counterspeech.store.states import (
     CommentState,
+    Delivery,
+    ExperimentState,
+    Followed,
     ItemKind,
     JobState,
     ReadingStage,
@@ -73,6 +76,15 @@ def _owner(name: str, table: str, nullable: bool = False, unique: bool = False) 
     return Column(name, Integer, key, nullable=nullable, index=True, unique=unique)
 
 
+def _link(name: str, table: str) -> Column[int]:
+    """Unlike an owned row, this one outlives the row that it points to."""
+    return Column(name, Integer, ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)
+
+
+def _flag(name: str, default: bool = False) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, default=default)
+
+
 def _answers() -> list[Column[bool]]:
     return [Column(criterion, Boolean) for criterion in CRITERIA]
 
@@ -82,12 +94,59 @@ users = _table(
     _text("name", unique=True),
     _word("role", Role),
     _text("password_hash"),
-    Column("disabled", Boolean, nullable=False, default=False),
+    _flag("disabled"),
 )
 logins = _table("logins", _owner("user_id", "users"), _text("token_hash", unique=True))
 login_attempts = _table("login_attempts", _text("name"), _text("address"))
+tokens = _table(
+    "tokens", _text("name", unique=True), _word("role", Role), _text("token_hash", unique=True)
+)
 
 preferences = _table("preferences", _text("name", unique=True), Column("value", JSON))
+
+sources = _table(
+    "sources",
+    _text("name", unique=True),
+    _text("kind"),
+    Column("settings", JSON, nullable=False, default=dict),
+    _text("secret_name"),
+    _text("account"),
+    _flag("posting"),
+    _flag("paused"),
+    Column("cursor", JSON, nullable=False, default=dict),
+    Column("known_until", Float),
+    Column("next_poll_at", Float, nullable=False, default=0.0),
+    Column("failures", Integer, nullable=False, default=0),
+    _text("error"),
+)
+posts = _table(
+    "posts",
+    Column("source_id", Integer, ForeignKey("sources.id", ondelete="CASCADE"), nullable=False),
+    _text("key"),
+    _text("parent_key"),
+    _text("author"),
+    _text("author_name"),
+    _text("link"),
+    Column("written_at", Float, nullable=False),
+    Column("given_hostile", Boolean),
+    Column("severity", Float),
+    _flag("ours"),
+    _flag("deleted"),
+    _flag("erased"),
+    Column("unread", Boolean, nullable=False, default=True, index=True),
+    _text("text"),
+    UniqueConstraint("source_id", "key"),
+    Index("posts_by_parent", "source_id", "parent_key"),
+    Index("posts_by_author", "source_id", "author", "written_at"),
+    Index("posts_by_time", "source_id", "written_at"),
+)
+post_counts = _table(
+    "post_counts",
+    _owner("source_id", "sources"),
+    Column("day", Integer, nullable=False),
+    Column("posts", Integer, nullable=False),
+    UniqueConstraint("source_id", "day"),
+)
 
 comments = _table(
     "comments",
@@ -101,7 +160,7 @@ comments = _table(
     _word("state", CommentState),
     Column("severity", Float),
     Column("hostile", Boolean),
-    Column("wants_drafts", Boolean, nullable=False, default=False),
+    _flag("wants_drafts"),
     Column("notes", JSON, nullable=False, default=list),
     Column("claimed_by", Text, index=True),
     Column("claimed_until", Float, nullable=False, default=0.0),
@@ -111,6 +170,8 @@ comments = _table(
     Column("chances", JSON, nullable=False, default=dict),
     Column("reading", _Word(ReadingStage), nullable=False, default=ReadingStage.NONE),
     Column("tier", Integer, nullable=False, default=Tier.USUAL),
+    Column("post_id", Integer, ForeignKey("posts.id"), index=True),
+    _flag("reported"),
     Index("comments_by_age", "state", "tier", "id"),
     Index("comments_by_severity", "state", "tier", "severity"),
     Index("comments_by_reading", "state", "reading", "severity"),
@@ -143,12 +204,74 @@ decisions = _table(
     _text("person", index=True),
     _word("action", CommentState),
     _word("previous_state", CommentState),
-    Column("current", Boolean, nullable=False, default=True),
+    _flag("current", True),
     Column("seconds", Float),
     _text("observed_incivility"),
     _text("observed_reentry"),
     _text("reason"),
-    Column("in_bulk", Boolean, nullable=False, default=False),
+    _flag("in_bulk"),
+)
+outbox = _table(
+    "outbox",
+    _owner("comment_id", "comments"),
+    _link("decision_id", "decisions"),
+    _text("person"),
+    _text("text"),
+    Column("transaction_id", Text, nullable=False, default=lambda: secrets.token_hex(16)),
+    _word("state", Delivery),
+    Column("due_at", Float, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    _flag("maybe_sent"),
+    _text("error"),
+    Index("outbox_by_state", "state", "due_at"),
+)
+followups = _table(
+    "followups",
+    _owner("comment_id", "comments"),
+    _owner("decision_id", "decisions", nullable=True),
+    _word("about", Followed),
+    Column("hours", Float),
+    Column("ends_at", Float),
+    Column("stale", Boolean, nullable=False, default=True, index=True),
+    _flag("final"),
+    _flag("frozen"),
+    Column("checked_at", Float, nullable=False, default=time.time),
+    Column("incivility_score", Float),
+    _text("incivility"),
+    _text("reentry"),
+    _flag("deleted"),
+    Column("later_posts", Integer),
+    Column("later_hostile", Integer),
+    Index("followups_by_end", "final", "ends_at"),
+)
+
+experiments = _table(
+    "experiments",
+    _text("name", unique=True),
+    _word("state", ExperimentState),
+    Column("design", JSON, nullable=False),
+    Column("plan", JSON, nullable=False),
+    Column("stopped_at", Float),
+)
+subjects = _table(
+    "subjects",
+    _owner("experiment_id", "experiments"),
+    _link("source_id", "sources"),
+    Column("author", Text),
+    Column("position", Integer, nullable=False),
+    _text("arm"),
+    UniqueConstraint("experiment_id", "source_id", "author"),
+    UniqueConstraint("experiment_id", "position"),
+)
+enrolments = _table(
+    "enrolments",
+    _owner("experiment_id", "experiments"),
+    _link("comment_id", "comments"),
+    _owner("subject_id", "subjects", nullable=True),
+    _link("followup_id", "followups"),
+    _text("person"),
+    Column("baseline", JSON, nullable=False, default=dict),
+    UniqueConstraint("experiment_id", "comment_id"),
 )
 
 jobs = _table(

@@ -18,8 +18,13 @@ class CommentState(StrEnum):
     REPLIED = auto()
     NO_REPLY = auto()
     NOT_HATE = auto()
+    WITHDRAWN = auto()
+    """Its post was deleted or changed before anyone had settled it."""
     PASTED = auto()
     """From the Reply tab. It never enters the queue."""
+
+
+OPEN_STATES = (CommentState.WAITING, CommentState.LATER, CommentState.ESCALATED)
 
 
 class ReadingStage(StrEnum):
@@ -69,3 +74,27 @@ class ItemKind(StrEnum):
     PAIR = auto()
     PRACTICE = auto()
     CHECK = auto()
+
+
+class Delivery(StrEnum):
+    WAITING = auto()
+    """Nothing has been sent, so Undo can still stop it."""
+    SENDING = auto()
+    """The platform may have it already."""
+    POSTED = auto()
+    FAILED = auto()
+
+
+class Followed(StrEnum):
+    """What a follow-up's window starts from."""
+
+    COMMENT = auto()
+    REPLY = auto()
+    ENROLMENT = auto()
+    """The comment too, but over an experiment's window."""
+
+
+class ExperimentState(StrEnum):
+    RUNNING = auto()
+    PAUSED = auto()
+    STOPPED = auto()

@@ -84,7 +84,7 @@ def _decoy_hash() -> str:
     return _hashed(secrets.token_hex())
 
 
-def _token_hash(token: str) -> str:
+def token_hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
@@ -102,15 +102,15 @@ def log_in(db: Database, name: str, password: str, address: str) -> str:
     if user is None or user.disabled:
         raise UserError("The name or password is wrong, or the account is disabled.")
     token = secrets.token_urlsafe(32)
-    users.start_login(db, user, _token_hash(token))
+    users.start_login(db, user, token_hash(token))
     return token
 
 
 def log_out(db: Database, token: str) -> None:
-    users.end_login(db, _token_hash(token))
+    users.end_login(db, token_hash(token))
 
 
 def identify(db: Database, token: str) -> Person | None:
-    if user := users.logged_in(db, _token_hash(token), time.time() - LOGIN_SECONDS):
+    if user := users.logged_in(db, token_hash(token), time.time() - LOGIN_SECONDS):
         return Person(user.name, user.role)
     return None if users.any_users(db) else LOCAL

@@ -21,6 +21,8 @@ from counterspeech.ui.render import render
 from counterspeech.ui.sessions import in_own_session
 
 PUBLIC = ("/login",)
+API = "/api/v1"
+"""Its routes take a token in place of a login, and check it themselves."""
 # Only these are served, since Gradio has many routes that we do not use and have not checked. One
 # that ends in * is a prefix. Handlers and export routes check the role again.
 LEAST_ROLE = {
@@ -41,6 +43,7 @@ LEAST_ROLE = {
     "/gradio_api/upload": Role.MODERATOR,
     "/gradio_api/upload_progress": Role.MODERATOR,
     "/gradio_api/file=*": Role.ADMIN,
+    "/report": Role.MODERATOR,
     "/export/*": Role.ADMIN,
 }
 MAX_LOGIN_BYTES = 16_384
@@ -97,6 +100,8 @@ class Gate:
                 message["headers"] = [*sent, *HEADERS]
             await send(message)
 
+        if scope["path"].startswith(f"{API}/"):
+            return await self._app(scope, receive, send_with_headers)
         request = Request(scope)
         token = request.cookies.get(COOKIE, "")
         person = await run_in_threadpool(accounts.identify, self._db, token)

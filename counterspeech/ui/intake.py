@@ -2,6 +2,7 @@
 
 import gradio as gr
 
+from counterspeech.moderation.inbox import Imported
 from counterspeech.services import Services
 from counterspeech.sources.intake import (
     Report,
@@ -33,6 +34,11 @@ def build(services: Services, guard: Guard) -> None:
     with gr.Row():
         with gr.Column(scale=3):
             upload = TableUpload(guard, Role.MODERATOR, FIELDS, new_comments)
+            source = gr.Textbox(
+                label="Source (optional)",
+                info="Name the forum, and later files of it update its threads and record what "
+                "followed. Only the posts that need a person are then queued.",
+            )
             from_file = gr.Button("Add the file's comments", variant="primary")
         with gr.Column(scale=2):
             pasted = gr.Textbox(
@@ -47,7 +53,7 @@ def build(services: Services, guard: Guard) -> None:
             from_text = gr.Button("Add the pasted comments")
             preview = gr.HTML(elem_classes="cs", apply_default_css=False)
 
-    def reported(done: Report) -> str:
+    def reported(done: Report | Imported) -> str:
         services.drafter.notice_change()
         text = (
             f"{in_page_words(str(done))}\nDrafting goes on in the background: open the Queue tab."
@@ -57,12 +63,14 @@ def build(services: Services, guard: Guard) -> None:
     @guard.on(
         [from_file.click],
         Role.MODERATOR,
-        upload.inputs,
+        [source, *upload.inputs],
         [report],
         clears=report,
         show_progress="minimal",
     )
-    def add_file(person: Person, *values: str | None) -> str:
+    def add_file(person: Person, source: str | None, *values: str | None) -> str:
+        if source and source.strip():
+            return reported(services.inbox.import_file(source, *upload.chosen(values)))
         return reported(import_file(services.db, *upload.chosen(values)))
 
     @guard.on([from_text.click], Role.MODERATOR, [pasted, by_line], [report, pasted], clears=report)

@@ -5,17 +5,14 @@ from typing import Any
 
 import gradio as gr
 
-from counterspeech.models.progress import current_progress
 from counterspeech.services import Services
 from counterspeech.store.states import Role
-from counterspeech.team.accounts import LOCAL, Person
-from counterspeech.ui import history, intake, preferences, reply
+from counterspeech.team.accounts import Person
+from counterspeech.ui import followup, header, history, intake, preferences, reply
 from counterspeech.ui.access import Guard
 from counterspeech.ui.annotate import AnnotateTab
-from counterspeech.ui.fields import Fields
-from counterspeech.ui.panel import Update, panel
 from counterspeech.ui.queue import QueueTab
-from counterspeech.ui.render import render, static
+from counterspeech.ui.render import static
 
 _REMEMBERED_PAGE_LOADS = 200
 
@@ -43,20 +40,15 @@ def appearance() -> dict[str, Any]:
 def build_page(services: Services, admin_tab: Callable[[Services, Guard], None]) -> gr.Blocks:
     guard = Guard(services.db)
 
-    def header(person: Person, fields: Fields) -> Update:
-        state: dict[str, Any] = {"writer": services.writer, "remote": services.settings.remote_host}
-        state["progress"] = current_progress()
-        return Update(render("header", person=person, local=person == LOCAL, **state))
-
     with gr.Blocks(
         title="Counterspeech", analytics_enabled=False, delete_cache=(3600, 86400)
     ) as page:
-        panel(guard, Role.ANNOTATOR, "header", {"show": header})
+        header.build(services, guard)
         builders: list[tuple[str, Role, Callable[[], None]]] = [
             ("Reply", Role.MODERATOR, lambda: reply.build(services, guard, page)),
             ("Queue", Role.MODERATOR, lambda: QueueTab(services).build(guard)),
             ("Add comments", Role.MODERATOR, lambda: intake.build(services, guard)),
-            ("Follow-up", Role.MODERATOR, lambda: history.build_followup(services, guard)),
+            ("Follow-up", Role.MODERATOR, lambda: followup.build(services, guard)),
             ("Judgments", Role.MODERATOR, lambda: history.build_judgments(services, guard)),
             ("Annotate", Role.ANNOTATOR, lambda: AnnotateTab(services).build(guard)),
             ("Settings", Role.ANNOTATOR, lambda: preferences.build(services, guard)),

@@ -7,6 +7,7 @@ from counterspeech.errors import UserError
 from counterspeech.services import Services
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
+from counterspeech.team.periods import Periods, save_periods, team_periods
 from counterspeech.team.voice import (
     Comfort,
     Voice,
@@ -64,6 +65,7 @@ def build(services: Services, guard: Guard) -> None:
                 ranks=RANKS,
                 detector=services.detector,
                 person=person,
+                periods=team_periods(db),
                 **chosen,
             )
         )
@@ -86,9 +88,21 @@ def build(services: Services, guard: Guard) -> None:
         save_comfort(db, person.name, Comfort(bool(chosen["blur"]), chosen.number("minutes")))
         return Update(message="Saved.")
 
+    def set_periods(person: Person, fields: Fields) -> Update:
+        person.require(Role.ADMIN)
+        with saving:
+            stored = team_periods(db)
+            periods = Periods.checked(fields.merged({name: f"{value:g}" for name, value in stored}))
+            if periods.keep_days < stored.keep_days:
+                fields.confirm(
+                    f"Delete the unflagged posts that came over {periods.keep_days} days ago?"
+                )
+            save_periods(db, periods)
+        return Update(show(person, fields).html, "Saved.")
+
     panel(
         guard,
         Role.ANNOTATOR,
         "preferences",
-        {"show": show, "voice": set_voice, "comfort": set_comfort},
+        {"show": show, "voice": set_voice, "comfort": set_comfort, "periods": set_periods},
     )

@@ -2,6 +2,9 @@
 
 from counterspeech.errors import Stale, UserError
 from counterspeech.moderation import deciding
+from counterspeech.moderation.conversation import conversation_of
+from counterspeech.moderation.experiments import enrolment
+from counterspeech.moderation.posting import UNDO_SECONDS
 from counterspeech.moderation.replies import (
     add_missing_fit,
     add_own,
@@ -21,28 +24,23 @@ from counterspeech.store.states import (
     Role,
 )
 from counterspeech.team.accounts import Person
-from counterspeech.team.voice import comfort_of, team_voice
+from counterspeech.team.voice import comfort_of
 from counterspeech.ui.access import Guard
 from counterspeech.ui.cards import Cards
 from counterspeech.ui.fields import Fields
 from counterspeech.ui.panel import Update, moving_on, panel
-from counterspeech.ui.render import render
+from counterspeech.ui.render import STATE_WORDS, render
 
 UP_NEXT = 8
-STATE_WORDS = {
-    "waiting": "Waiting",
-    "later": "Later",
-    "escalated": "Escalated",
-    "replied": "Replied",
-    "no_reply": "No reply",
-    "not_hate": "Not hate",
-}
 DONE = {
     CommentState.NO_REPLY: "No reply.",
     CommentState.NOT_HATE: "Not hate.",
     CommentState.ESCALATED: "Escalated.",
     CommentState.LATER: "Kept for later.",
 }
+
+COPIED = "Copied and recorded. Paste it where the comment is."
+POSTING = f"It will be posted in {UNDO_SECONDS} seconds. Press U to stop it."
 
 
 class QueueTab:
@@ -51,10 +49,26 @@ class QueueTab:
         self._cards = Cards(services, "queue")
 
     def build(self, guard: Guard) -> None:
-        names = ("filter", "open", "page", "use", "own", "decide", "dismiss", "undo", "more")
-        actions = {name: getattr(self, name) for name in names} | self._cards.actions
+        own = (
+            self.filter,
+            self.open,
+            self.page,
+            self.use,
+            self.own,
+            self.decide,
+            self.dismiss,
+            self.undo,
+            self.more,
+            self.screen,
+        )
+        actions = {action.__name__: action for action in own} | self._cards.actions
         actions = {name: moving_on(action, self.show) for name, action in actions.items()}
-        panel(guard, Role.MODERATOR, "queue", actions | {"show": self.show, "watch": self.watch})
+        panel(
+            guard,
+            Role.MODERATOR,
+            "queue",
+            actions | {"show": self.show, "watch": self.watch, "arrived": self.arrived},
+        )
 
     def _list(self, person: Person, view: queue.View, current: int, page: int) -> str:
         listed = queue.upcoming(self._db, person.name, view, UP_NEXT + 1, page * UP_NEXT)
@@ -81,6 +95,8 @@ class QueueTab:
             first_only=self._services.triage.second.obstacle,
             comment=comment,
             decision=comment and decisions.decision_on(self._db, comment.id),
+            conversation=comment and conversation_of(self._db, comment),
+            standing=comment and enrolment.standing_of(self._db, comment),
             upcoming=self._list(person, view, comment.id, page) if comment else "",
             comfort=comfort_of(self._db, person.name),
             drafts=self._drafts(person, comment) if comment else "",
@@ -102,22 +118,43 @@ class QueueTab:
             poll="watch",
         )
 
-    def _drafts(self, person: Person, comment: Comment) -> str:
-        voice = team_voice(self._db)
+    def _drafts(self, person: Person, comment: Comment, overrule: bool = False) -> str:
+        """In an experiment: none until the comment is screened, and then only its arm's."""
+        voice, standing = (
+            enrolment.voice_for(self._db, comment),
+            enrolment.standing_of(self._db, comment),
+        )
         if self._services.writer.ready:
             add_missing_fit(self._db, self._services.scorer, comment)
             add_templates(self._db, self._services.scorer, comment)
         stored = replies.get_replies(self._db, comment.id)
         offered = on_offer(stored, voice.outcome, voice.templates, voice.rank)
+        pending = self._pending(comment)
+        if standing and not overrule:
+            arm = standing.arm
+            asked_for = {one.id for one in stored if arm and enrolment.follows(arm, one)}
+            offered = [
+                one
+                for one in offered
+                if (one.edit_of or one.id) in asked_for or one.origin == "own"
+            ]
+            pending = pending if arm and arm.kind in ("style", "method") else ""
         return render(
             "drafts",
             notes=cautions(comment.text, comment.hostile, comment.threatens) + comment.notes,
-            pending=self._pending(comment),
+            standing=standing,
+            overrule=overrule,
+            pending=pending,
             cards=self._cards.listed(person, offered, voice),
         )
 
     def show(self, person: Person, fields: Fields) -> Update:
         return self._page(person, keep=True)
+
+    def arrived(self, person: Person, fields: Fields) -> Update:
+        """An empty list is left as it is until something comes, since its filters may be in use."""
+        found = queue.upcoming(self._db, person.name, deciding.view_of(self._db, person.name), 1)
+        return self._page(person) if found else Update()
 
     def filter(self, person: Person, fields: Fields) -> Update:
         under = fields["state"] == "under"
@@ -147,8 +184,11 @@ class QueueTab:
             comment = comments.get_comment(self._db, fields.number("comment"))
         except Stale as error:
             notes = [f"{error} Press N to move on."]
-            return Update(render("drafts", notes=notes, pending="", cards=""))
-        return Update(self._pending(comment) or self._drafts(person, comment))
+            return Update(
+                render("drafts", notes=notes, standing=None, overrule=False, pending="", cards="")
+            )
+        pending = "" if fields["redraw"] else self._pending(comment)
+        return Update(pending or self._drafts(person, comment, bool(fields["overrule"])))
 
     def _held(self, person: Person, fields: Fields) -> Comment:
         seen = fields.choice("seen", queue.STATES)
@@ -158,7 +198,16 @@ class QueueTab:
         comment_id = self._held(person, fields).id
         deciding.ask_for_more(self._db, comment_id)
         self._services.drafter.notice_change()
-        return Update(self._drafts(person, comments.get_comment(self._db, comment_id)))
+        return Update(
+            self._drafts(
+                person, comments.get_comment(self._db, comment_id), bool(fields["overrule"])
+            )
+        )
+
+    def screen(self, person: Person, fields: Fields) -> Update:
+        comment, eligible = self._held(person, fields), fields.yes("eligible")
+        enrolment.screen(self._db, person.name, comment, eligible)
+        return self._page(person, "Enrolled." if eligible else "Left out.", comment.id)
 
     def own(self, person: Person, fields: Fields) -> Update:
         comment = self._held(person, fields)
@@ -172,14 +221,26 @@ class QueueTab:
             db, self._services.scorer, person.name, comment.id, shown, fields["text"]
         )
         warnings = [*unseen_flags(db, shown, reply_id), *deciding.replaced_reply(db, comment.id)]
-        if warnings:
+        if warnings := warnings + deciding.overruling(db, comment, reply_id):
             fields.confirm("\n".join([*warnings, "", "Use your reply anyway?"]))
-        deciding.decide(db, person.name, comment, CommentState.REPLIED, reply_id, fields.seconds())
-        return self._page(person, "Copied and recorded. Paste it where the comment is.")
+        posting = bool(fields["posting"])
+        deciding.decide(
+            db,
+            person.name,
+            comment,
+            CommentState.REPLIED,
+            reply_id,
+            fields.seconds(),
+            posting=posting,
+        )
+        return self._page(person, POSTING if posting else COPIED)
 
     def decide(self, person: Person, fields: Fields) -> Update:
         action, comment = fields.choice("decision", DONE), self._held(person, fields)
-        if warnings := deciding.replaced_reply(self._db, comment.id):
+        warnings = deciding.replaced_reply(self._db, comment.id)
+        if action in (CommentState.NO_REPLY, CommentState.NOT_HATE):
+            warnings += deciding.overruling(self._db, comment, None)
+        if warnings:
             fields.confirm("\n".join([*warnings, "", f"Move it to {STATE_WORDS[action]} anyway?"]))
         reason = fields["reason"].strip() if action is CommentState.ESCALATED else ""
         deciding.decide(self._db, person.name, comment, action, None, fields.seconds(), reason)

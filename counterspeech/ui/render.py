@@ -22,6 +22,15 @@ LEVEL_WORDS = {
         "hateful": "Back, with hate",
     },
 }
+STATE_WORDS = {
+    "waiting": "Waiting",
+    "later": "Later",
+    "escalated": "Escalated",
+    "replied": "Replied",
+    "no_reply": "No reply",
+    "not_hate": "Not hate",
+    "withdrawn": "Deleted or changed",
+}
 FIT_WORDS = {"suitability": "suitable", "relevance": "relevant", "effectiveness": "effective"}
 KIND_WORDS = {"hate": "Identity hate", "attack": "Personal attack", "threat": "Threat"}
 HEAD_WORDS = {"incivility": "The thread that follows", "reentry": "The comment's author"}

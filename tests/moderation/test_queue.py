@@ -6,8 +6,8 @@ import pytest
 from admin.data.corpora import corpus_path, read_corpus
 from counterspeech.errors import Cancelled, UserError
 from counterspeech.moderation.drafter import Drafter
-from counterspeech.moderation.followup import dashboard
 from counterspeech.moderation.replies import add_own, as_written, on_offer
+from counterspeech.moderation.report import date_range, make_report
 from counterspeech.outcomes import Outcome
 from counterspeech.sources.intake import import_pasted
 from counterspeech.store import comments, decisions, queue, replies
@@ -108,17 +108,17 @@ def test_templates_are_ranked_beside_the_drafts(services, db):
     assert len(on_offer(stored, Outcome.CIVILITY, [])) == 2
 
 
-def test_observed_outcomes_reach_the_dashboard_and_a_corpus(cli, services, db):
+def test_observed_outcomes_reach_the_report_and_a_corpus(cli, services, db):
     services.drafter.step()
     edit = as_written(db, services.scorer, "mod", 1, "Please think again.")
     queue.decide(db, "mod", 1, "waiting", "replied", edit, 12)
-    (sent,) = decisions.sent(db, 9)
+    (sent,) = decisions.latest(db, "replied", 9)
     assert sent.before_edit in GOOD_REPLIES
     decisions.observe(db, sent.id, Outcome.REENTRY, "none")
     with pytest.raises(UserError, match="recorded outcome"):
         queue.decide(db, "mod", 1, "replied", "no_reply")
-    figures = dashboard(db)
-    assert (figures.origins, figures.median_seconds) == ({"edited draft": 1}, 12)
+    figures = make_report(db, *date_range("", ""))
+    assert (figures.share_of_replies(edited=True), figures.median_seconds) == (1, 12)
     assert [
         (row.observed, row.predicted) for row in figures.comparisons if row.level == "none"
     ] == [(1, sent.reply.candidate.scores["reentry"]["none"])]

@@ -5,8 +5,8 @@ import pytest
 from admin.data.team_lessons import lessons
 from counterspeech.models.manifest import CLASSIFIER_FILE, SecondReading
 from counterspeech.moderation import deciding
-from counterspeech.moderation.followup import dashboard
 from counterspeech.moderation.replies import add_missing_fit, as_written
+from counterspeech.moderation.report import date_range, make_report
 from counterspeech.reading.detector import KINDS
 from counterspeech.sources.intake import import_pasted
 from counterspeech.store import comments, queue, replies
@@ -38,7 +38,7 @@ def test_threats_come_first_and_the_harmless_wait_for_nobody(services, db):
     assert listed(db) == [THREAT, HATE, GERMAN, ITALIAN]
     assert listed(db, order="newest") == [THREAT, ITALIAN, GERMAN, HATE]
     assert listed(db, under_threshold=True) == [HARMLESS]
-    assert dashboard(db).counts["waiting"] == 4
+    assert make_report(db, *date_range("", "")).to_decide == 4
     assert listed(db, kind="threat") == [THREAT]
     assert listed(db, language="de") == listed(db, target="women") == [GERMAN]
 

@@ -12,7 +12,7 @@ from counterspeech.errors import UserError
 from counterspeech.sources import limits, parquet
 from counterspeech.sources.intake import import_file, import_pasted
 from counterspeech.sources.tables import read_rows, read_table
-from counterspeech.store import comments
+from counterspeech.store import deletion
 from counterspeech.store.database import PAGE_ROWS
 from tests.helpers import json_lines
 
@@ -56,5 +56,5 @@ def test_an_export_reads_the_queue_as_it_goes(db):
     import_pasted(db, "\n".join(texts))
     chunks = stream_comments(db, "jsonl")
     first = next(chunks)
-    comments.delete_comments(db, comments.Selection(len(texts)))
+    deletion.delete_comments(db, deletion.Selection(len(texts)))
     assert [row["comment"] for row in json_lines([first, *chunks])] == texts[:-1]

@@ -14,7 +14,7 @@ from admin.studies.ratings import read_ratings
 from counterspeech.errors import UserError
 from counterspeech.sources.intake import import_file, new_comments
 from counterspeech.sources.tables import read_rows, read_table, to_bytes, write_table
-from counterspeech.store.comments import Selection, delete_comments
+from counterspeech.store.deletion import Selection, delete_comments
 from tests.sources.cases import EXPORTS, queued
 from tests.sources.test_platforms import THREADS
 

@@ -14,7 +14,7 @@ from admin.data.backup import back_up, home_to_itself, restore
 from admin.data.export import stream_judgments
 from counterspeech.errors import UserError
 from counterspeech.sources.intake import import_pasted
-from counterspeech.store import comments, queue, replies, schema
+from counterspeech.store import comments, deletion, queue, replies, schema
 from counterspeech.store.database import Database
 from tests.helpers import COMMENT, candidate, json_lines
 
@@ -83,7 +83,7 @@ def test_backup_while_writing_and_restore(db, home):
     writer.start()
     archive = back_up(db)
     writer.join()
-    comments.delete_comments(db, comments.Selection(before=2**40))
+    deletion.delete_comments(db, deletion.Selection(before=2**40))
     with home_to_itself(home), pytest.raises(UserError, match="already running"):
         restore(home, archive)
     db.engine.dispose()

@@ -12,7 +12,7 @@ from admin.studies.results import Findings, adjudicate
 from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
 from counterspeech.sources.intake import import_pasted
-from counterspeech.store import annotation, comments, studies
+from counterspeech.store import annotation, comments, deletion, studies
 from counterspeech.store.database import Database
 from tests.helpers import add_people, generator_of, json_lines, pairs, quiet, table
 from tests.tiny import random_adapter
@@ -209,9 +209,9 @@ def test_deleting_a_comment_takes_all_that_hangs_on_it(services, db, people, tmp
     services.drafter.step()
     study = opened_study(services, tmp_path)
     answer_all(db, study, "ann")
-    reach = comments.deletion_reach(db, comments.Selection(1))
+    reach = deletion.deletion_reach(db, deletion.Selection(1))
     assert (reach.replies, reach.studies) == (5, [comments.TouchedStudy("s", "open", 2)])
-    assert comments.delete_comments(db, comments.Selection(1)) == 1
+    assert deletion.delete_comments(db, deletion.Selection(1)) == 1
     assert len(json_lines(stream_study(db, study, "jsonl", False, False))) == 6
     assert not any(b"ruin town 1" in path.read_bytes() for path in home.glob("annotations.db*"))
 
@@ -220,19 +220,19 @@ def test_comments_that_are_only_in_a_study_or_pasted_are_deleted_too(
     services, db, people, tmp_path, home
 ):
     study = opened_study(services, tmp_path, practice=1)
-    chosen = comments.Selection(containing="ruin town 2")
-    assert comments.deletion_reach(db, chosen).examples == ["those people ruin town 2"]
-    assert comments.delete_comments(db, chosen) == 1
+    chosen = deletion.Selection(containing="ruin town 2")
+    assert deletion.deletion_reach(db, chosen).examples == ["those people ruin town 2"]
+    assert deletion.delete_comments(db, chosen) == 1
     import_pasted(db, "those people ruin town 1")
     comments.add_pasted(db, "Those people  ruin town 1")
-    assert comments.delete_comments(db, comments.Selection(1)) == 2
+    assert deletion.delete_comments(db, deletion.Selection(1)) == 2
     stored = b"".join(path.read_bytes() for path in home.glob("annotations.db*"))
     assert [f"ruin town {at}".encode() in stored for at in range(4)] == [True, False, False, True]
     with zipfile.ZipFile(
         io.BytesIO(b"".join(stream_study(db, study, "zip", False, False)))
     ) as archive:
         assert json.loads(archive.read("manifest.json"))["design"]["comments"] == 2
-    assert comments.delete_comments(db, comments.Selection(before=2**40)) == 2
+    assert deletion.delete_comments(db, deletion.Selection(before=2**40)) == 2
     assert [item.kind for item in studies.list_items(db, study)] == ["practice"]
 
 

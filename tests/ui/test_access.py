@@ -88,10 +88,10 @@ def test_every_route_needs_a_login_and_exports_need_an_admin(services, db):
     routes = set(routes_of(create_app(services)))
     exports = [path for _, path in routes if path.startswith("/export")]
     assert len(routes) > 50
-    assert len(exports) == 4
+    assert len(exports) == 5
     with serving(services) as url, httpx.Client(base_url=url) as stranger:
         for method, path in routes:
-            if path != "/login":
+            if path not in ("/login", "/api/v1/openapi.json"):
                 assert stranger.request(method, path).status_code == (
                     303 if path == "/" else 401
                 ), path

@@ -156,7 +156,9 @@ def test_sixty_comments_are_cleared_by_keyboard_across_a_restart(services, db, v
         expect(page.locator("#queue")).to_contain_text("Nothing is left here")
         go_to(page, "Follow-up")
         page.get_by_label("The comment's author").first.select_option("non_hateful")
-        expect(page.locator("#dashboard")).to_contain_text("Predicted against observed")
+        expect(page.locator("#cs-toast")).to_have_text("Saved.")
+        go_to(page, "Report")
+        expect(page.locator("#report")).to_contain_text("Predicted against observed")
         go_to(page, "Admin", "Export and delete")
         exported = downloaded(page, page.locator("#export-comments"))
     assert [(row["source_id"], row["comment"]) for row in exported] == [

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from sqlalchemy import update
 
 from counterspeech.sources.intake import import_pasted
-from counterspeech.store import comments, decisions, queue, schema
+from counterspeech.store import decisions, deletion, queue, schema
 from counterspeech.team.voice import Voice, save_voice
 from tests.browser import Client, answer_questions, go_to, serving
 from tests.helpers import add_people, generator_of, wait_until
@@ -71,7 +71,7 @@ def a_stale_comment_is_named_and_left_behind(page, db, bob):
     expect(toast).to_contain_text("Another moderator has that comment open.")
     shows(page, 2)
     assert clipboard(page) == "untouched"
-    comments.delete_comments(db, comments.Selection(2))
+    deletion.delete_comments(db, deletion.Selection(2))
     page.keyboard.press("x")
     expect(toast).to_contain_text("has been deleted")
     shows(page, 3)

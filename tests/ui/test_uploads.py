@@ -10,7 +10,7 @@ from admin.jobs import tasks
 from admin.jobs.supervisor import Supervisor
 from admin.training.configs import LabelConfig
 from counterspeech.moderation.drafter import Drafter
-from counterspeech.store.comments import Selection, delete_comments
+from counterspeech.store.deletion import Selection, delete_comments
 from counterspeech.store.jobs import list_jobs
 from tests.browser import go_to, serving
 from tests.helpers import quiet

@@ -2,6 +2,7 @@
 //
 //   data-do="action"       run on click         data-change="action"   run when a field changes
 //   data-poll="action"     run again shortly    data-enter="id"        Enter here clicks that button
+//   data-idle              on a poll that only looks for news: a failure or an old answer shows nothing
 //   data-with='{…}'        values to send, from the element and from those around it
 //   data-scope             its named fields are sent by the buttons inside it
 //   data-key="x"           a key that clicks or focuses the element
@@ -47,7 +48,7 @@
   const plainFetch = window.fetch;
   window.fetch = async (...request) => {
     const response = await plainFetch(...request);
-    if (response.status === 401) toast(LOGGED_OUT, true);
+    if (response.status === 401 && !String(request[0]).endsWith("/component_server")) toast(LOGGED_OUT, true);
     return response;
   };
 
@@ -110,7 +111,7 @@
   }
 
   window.counterspeechPanel = (element, panelId, trigger, hasShow) => {
-    let item, announced;
+    let item, announced, lastSeenHtml;
     let since = performance.now();
     let pollTimer;
     const request = (action, values) => ({ ...values, action, milliseconds: Math.round(performance.now() - since) });
@@ -120,6 +121,7 @@
       if (update.person) fields.belongTo(update.person);
       if (update.error) expire();
       swap(update.html ?? "");
+      lastSeenHtml = update.html;
       if (update.error || update.message) toast(update.error || update.message, !!update.error);
       const shown = element.querySelector("[data-item]")?.dataset.item;
       if (shown !== item) {
@@ -150,11 +152,18 @@
       return done;
     }
 
+    async function lookForNews(action, values) {
+      const update = await post(panelId, request(action, values));
+      if (update.html && update.html !== lastSeenHtml) show(update, action);
+      schedulePoll(0);
+    }
+
     function schedulePoll(delay) {
       clearTimeout(pollTimer);
       const polled = element.querySelector("[data-poll]");
       if (!polled) return;
-      const poll = () => polled.isConnected && visible(polled) && send(polled.dataset.poll, valuesAround(polled));
+      const ask = "idle" in polled.dataset ? lookForNews : send;
+      const poll = () => polled.isConnected && visible(polled) && ask(polled.dataset.poll, valuesAround(polled));
       pollTimer = setTimeout(() => inTurn(poll), delay || Number(polled.dataset.every || 400));
     }
 

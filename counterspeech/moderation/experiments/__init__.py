@@ -1,0 +1,1 @@
+"""Randomised experiments on whether replying works: design, enrolment and analysis."""

@@ -1,0 +1,140 @@
+"""An experiment's enrolment, balance and outcomes, and its effects once nobody can act on them."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from counterspeech.moderation.experiments.analysis import Effect, effects, sentence
+from counterspeech.moderation.experiments.design import MEASURES, Design, measures_of
+from counterspeech.moderation.experiments.enrolment import follows
+from counterspeech.store import decisions, experiments
+from counterspeech.store.database import Database
+from counterspeech.store.experiments import Enrolled, Experiment
+from counterspeech.store.followups import HOUR
+from counterspeech.store.states import CommentState, ExperimentState
+
+CODEBOOK = {
+    "unit": "A pseudonym for the author, which holds only within this experiment.",
+    "arm": "The arm that was assigned, whatever was then done.",
+    "enrolled_on": "The day, in UTC.",
+    "decision": (
+        "What was decided. Blank if nothing was yet, or if the comment was deleted in the app."
+    ),
+    "overruled": "yes if the decision was not what the arm asked for.",
+    "status": (
+        "measured; pending, while the window is open; or missing, if the source has not reported "
+        "since it ended or the comment was deleted in the app."
+    ),
+    "kind": "The detector's kind of hostility, at enrolment.",
+    "target": "The group attacked, by the detector.",
+    "language": "The comment's language.",
+    "severity": "The detector's severity, from 0 to 1.",
+    "earlier_flagged": "How many flagged posts the author had before this one.",
+    **{
+        name: f"{measure.meaning} Blank until the effects are shown."
+        for name, measure in MEASURES.items()
+    },
+}
+
+
+@dataclass(frozen=True)
+class ArmFigures:
+    authors: int
+    comments: int
+    overruled: int
+    undecided: int
+    pending: int
+    missing: int
+    severity: float | None
+    hate_share: float | None
+    earlier_flagged: float | None
+
+
+@dataclass(frozen=True)
+class Results:
+    experiment: Experiment
+    design: Design
+    rows: list[dict[str, Any]]
+    """One for each enrolled comment, with the columns of `CODEBOOK`."""
+    arms: dict[str, ArmFigures]
+    left_out: int
+    last_window_ends: float | None
+    effects: dict[str, dict[str, Effect]] | None
+    """None until it has stopped and every window has ended, so that no early look can end it."""
+
+    def sentences(self, outcome: str) -> list[str]:
+        measure, control = MEASURES[outcome], next(iter(self.arms))
+        found = self.effects[outcome] if self.effects else {}
+        return [
+            sentence(measure.label, arm, control, effect, measure.binary)
+            for arm, effect in found.items()
+        ]
+
+
+def _figures(rows: pd.DataFrame) -> ArmFigures:
+    def mean(values: pd.Series) -> float | None:
+        return float(values.mean()) if len(values) else None
+
+    return ArmFigures(
+        authors=rows["unit"].nunique(),
+        comments=len(rows),
+        overruled=int((rows["overruled"] == "yes").sum()),
+        undecided=int(rows["decision"].isna().sum()),
+        pending=int((rows["status"] == "pending").sum()),
+        missing=int((rows["status"] == "missing").sum()),
+        severity=mean(rows["severity"]),
+        hate_share=mean(rows["kind"] == "hate"),
+        earlier_flagged=mean(rows["earlier_flagged"]),
+    )
+
+
+def results_of(db: Database, experiment: Experiment) -> Results:
+    design, enrolled, now = (
+        Design(**experiment.design),
+        experiments.enrolled(db, experiment.id),
+        time.time(),
+    )
+    arms = design.named_arms
+    decided = decisions.decisions_on(db, [one.comment_id for one in enrolled if one.comment_id])
+
+    def ends_at(one: Enrolled) -> float:
+        return one.ends_at or one.created_at + design.window_hours * HOUR
+
+    def status(one: Enrolled) -> str:
+        if one.final:
+            return "measured"
+        # A source is given a little time to report, before its silence counts as a loss.
+        return "pending" if one.final is not None and now < ends_at(one) + HOUR else "missing"
+
+    open_windows = [ends_at(one) for one in enrolled if status(one) == "pending"]
+    shown = experiment.state is ExperimentState.STOPPED and not open_windows
+
+    def row(one: Enrolled) -> dict[str, Any]:
+        decision = decided.get(one.comment_id or 0)
+        if decision and decision.comment.state is CommentState.LATER:
+            decision = None
+        followed = decision and follows(arms[one.arm], decision.reply, decision.before_edit)
+        return {
+            "unit": f"author-{one.unit}",
+            "arm": one.arm,
+            "enrolled_on": time.strftime("%Y-%m-%d", time.gmtime(one.created_at)),
+            "decision": decision.comment.state.value if decision else None,
+            "overruled": decision and ("no" if followed else "yes"),
+            "status": status(one),
+            **one.baseline,
+            **(measures_of(one) if shown else dict.fromkeys(MEASURES)),
+        }
+
+    rows = [row(one) for one in enrolled]
+    frame = pd.DataFrame(rows, columns=list(CODEBOOK))
+    return Results(
+        experiment,
+        design,
+        rows,
+        {arm: _figures(frame[frame["arm"] == arm]) for arm in arms},
+        experiments.count_left_out(db, experiment.id),
+        max(open_windows, default=None),
+        effects(frame, list(MEASURES), list(arms)) if shown else None,
+    )
