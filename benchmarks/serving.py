@@ -1,6 +1,6 @@
 """The app as users start it: its start-up, and its memory while five people ask at once.
 
-Each asks for one draft, and every 40th for ten.
+Each asks for one draft, and every 40th for ten. Before them, one person asks four times for five.
 
 python -m benchmarks.serving TABLE [--comments 200]
 """
@@ -63,8 +63,17 @@ def main(table, comments):
         (app,), client = psutil.Process().children(), Client(url)
         wait_until(lambda: time.sleep(0.5) or "Models ready" in str(client.act("header", "show")))
         print(f"The models are ready after {time.perf_counter() - start:.0f} s", flush=True)
-        db, right, waits = Services.open(Settings(home=home)).db, 0, []
-        choices = [CHOICES[at % len(CHOICES)] for at in range(comments)]
+        services, right, waits = Services.open(Settings(home=home)), 0, []
+        db, seconds = services.db, []
+        for _ in range(4):
+            before = time.perf_counter()
+            ask(url, chosen[0], ("select", "civility"), 5)
+            seconds.append(f"{time.perf_counter() - before:.1f}")
+        print(f"The first request, and three like it: {', '.join(seconds)} s", flush=True)
+        obstacle = services.writer.obstacle
+        usable = [(m, o) for m, o in CHOICES if not obstacle(Options(method=m, outcome=o))]
+        print(f"{len(usable)} of {len(CHOICES)} choices are available with this generator")
+        choices = [usable[at % len(usable)] for at in range(comments)]
         ks = [10 if at % 40 == 0 else 1 for at in range(comments)]
         answers = people.map(ask, [url] * comments, chosen, choices, ks)
         for done, (reply_id, choice) in enumerate(zip(answers, choices, strict=True), 1):

@@ -9,13 +9,17 @@ from counterspeech.errors import UserError
 MAX_CHARACTERS = 20_000
 
 
+def is_blank(text: str) -> bool:
+    return all(unicodedata.category(character)[0] in "CZ" for character in text)
+
+
 def checked(text: str, what: str = "comment") -> str:
     """The text without surrounding space, if it is neither empty nor over the limit."""
     if len(text) > MAX_CHARACTERS:
         raise UserError(
             f"The {what} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}. Shorten it."
         )
-    if not any(unicodedata.category(character)[0] not in "CZ" for character in text):
+    if is_blank(text):
         raise UserError(f"The {what} is empty.")
     return text.strip().encode(errors="replace").decode()
 

@@ -25,8 +25,8 @@ BY_SIGN = (0.0, 0.0)
 """The cuts until there are enough replies. Among a few, the only uncivil thread could be `low`."""
 
 
-def is_our_reply(posted: str, sent: str) -> bool:
-    return bool(letters(sent)) and fuzz.ratio(letters(posted), letters(sent)) >= SAME_REPLY
+def likeness(posted: str, sent: str) -> float:
+    return fuzz.ratio(letters(posted), letters(sent)) if letters(sent) else 0
 
 
 def _our_reply(scene: Scene) -> Post | None:
@@ -36,8 +36,9 @@ def _our_reply(scene: Scene) -> Post | None:
         for post in scene.below
         if post.parent_key == comment.key and not (post.author and post.author == comment.author)
     ]
-    matching = (post for post in answers if is_our_reply(post.text, scene.sent))
-    return next(matching, None) or next((post for post in answers if post.ours), None)
+    ranked = {post: (post.ours, likeness(post.text, scene.sent)) for post in answers}
+    best = max(ranked, key=ranked.__getitem__, default=None)
+    return best if best and ranked[best] >= (False, SAME_REPLY) else None
 
 
 def _hostile(post: Post, formula: Formula) -> bool:
@@ -75,7 +76,7 @@ def measured(
     comment, followup, reply = scene.post, scene.followup, _our_reply(scene)
     start = reply if followup.about is Followed.REPLY else comment
     if start is None:
-        return {}
+        return {} if followup.final else {"ends_at": None}
     hours = followup.hours or window_hours
     ends_at = start.written_at + hours * HOUR
     below = [post for post in scene.below if post.written_at <= ends_at]
@@ -87,6 +88,7 @@ def measured(
     later = scene.by_author(start.written_at, ends_at)
     final = ends_at <= min(scene.known_until, time.time())
     return {
+        "reply_post_id": reply and reply.id,
         "ends_at": ends_at,
         "final": final,
         "hours": hours if final else followup.hours,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from counterspeech.moderation.followup import follow_up, is_our_reply
+from counterspeech.moderation.followup import SAME_REPLY, follow_up, likeness
 from counterspeech.moderation.triage import Triage
 from counterspeech.sources.choices import AUTOMATIC, Choices
 from counterspeech.sources.connections import source_name
@@ -55,17 +55,21 @@ class Inbox:
             inbox.unread_posts(self._db, len(posts), source.id, [post.key for post in posts])
         )
 
-    def _is_ours(self, post: Post, accounts: Collection[tuple[int, str]]) -> bool:
+    def _likeness(self, post: Post, accounts: Collection[tuple[int, str]]) -> float:
+        """In percent: how far the post is one of ours."""
         if post.ours or (post.source_id, post.author) in accounts:
-            return True
-        return any(
-            is_our_reply(post.text, sent) for sent in inbox.replies_sent_under(self._db, post)
+            return 100
+        return max(
+            (likeness(post.text, sent) for sent in inbox.replies_sent_under(self._db, post)),
+            default=0,
         )
 
     def _read(self, posts: Sequence[Post]) -> int:
         accounts = {(one.id, one.account) for one in sources.list_sources(self._db) if one.account}
-        ours = {post.id for post in posts if self._is_ours(post, accounts)}
-        wanted = [p for p in posts if p.text and p.id not in ours and p.given_hostile is not False]
+        like_ours = {post.id: self._likeness(post, accounts) for post in posts}
+        wanted = [
+            p for p in posts if p.text and like_ours[p.id] < 100 and p.given_hostile is not False
+        ]
         read = self._triage.first_columns(
             [p.text for p in wanted], [bool(p.given_hostile) for p in wanted]
         )
@@ -78,8 +82,10 @@ class Inbox:
                 columns.get("reading") is ReadingStage.DOUBTFUL and not self._triage.second.obstacle
             )
             needed = columns.get("tier", Tier.UNDER) != Tier.UNDER or doubtful
+            # Someone may paste our words with a threat after them.
+            ours = like_ours[post.id] >= SAME_REPLY and columns.get("tier") != Tier.THREAT
             severity = columns.get("severity", post.severity)
-            verdicts.append(Verdict(post, severity, post.id in ours, columns if needed else None))
+            verdicts.append(Verdict(post, severity, ours, columns if needed and not ours else None))
         return inbox.record_verdicts(self._db, verdicts) if verdicts else 0
 
     def step(self) -> int | None:

@@ -14,14 +14,16 @@ from counterspeech.store import comments, outbox, sources
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
 from counterspeech.store.outbox import Outgoing
-from counterspeech.store.posts import Arrival, Post, get_post, store_posts
+from counterspeech.store.posts import Post, get_post, store_posts
 from counterspeech.store.sources import Source
 from counterspeech.text import letters
 
 UNDO_SECONDS = 10
 LANDING_SECONDS = 45
 GIVE_UP_SECONDS = 6 * 3600
+LOOK_BACK_SECONDS = 24 * 3600
 CLOCK_SKEW_SECONDS = 3600
+ANSWERED = "The team has already answered this comment."
 UNCERTAIN = " It may have been posted all the same: look there before you answer again."
 
 
@@ -56,11 +58,6 @@ class Sender:
     def __init__(self, db: Database) -> None:
         self._db, self._connections = db, Connections(db)
 
-    def _already_there(self, platform: Platform, outgoing: Outgoing, post: Post) -> Arrival | None:
-        """It is asked the first time too, since a restored backup may hold a sent reply."""
-        own = platform.own_replies(post.key, outgoing.created_at - CLOCK_SKEW_SECONDS)
-        return next((reply for reply in own if letters(reply.text) == letters(outgoing.text)), None)
-
     def _obstacle(self, platform: Platform, comment: Comment, post: Post) -> str | None:
         store_posts(self._db, post.source_id, [platform.fetch(post.key)])
         now = get_post(self._db, post.id)
@@ -74,9 +71,14 @@ class Sender:
         if post is None or not (outgoing.maybe_sent or posts_to(db, post)):
             return outbox.failed(db, outgoing, "Posting has been turned off.")
         with self._connections.to(sources.get_source(db, post.source_id)) as platform:
-            reply = self._already_there(platform, outgoing, post)
+            since = (
+                max(post.written_at, outgoing.created_at - LOOK_BACK_SECONDS) - CLOCK_SKEW_SECONDS
+            )
+            # It is asked the first time too, since a restored backup may hold a sent reply.
+            own = platform.own_replies(post.key, since)
+            reply = next((one for one in own if letters(one.text) == letters(outgoing.text)), None)
             if reply is None:
-                if reason := self._obstacle(platform, comment, post):
+                if reason := ANSWERED if own else self._obstacle(platform, comment, post):
                     return outbox.failed(db, outgoing, reason)
                 if not outbox.about_to_send(db, outgoing, time.time() + LANDING_SECONDS):
                     return None

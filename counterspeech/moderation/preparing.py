@@ -7,7 +7,7 @@ from counterspeech.errors import Refused
 from counterspeech.models.generator import OnText
 from counterspeech.moderation.experiments.enrolment import voice_for
 from counterspeech.moderation.replies import add_templates
-from counterspeech.store import replies
+from counterspeech.store import comments, replies
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
 
@@ -33,3 +33,6 @@ def add_drafts(
         replace(one, provenance=one.provenance | {"rules": voice.rules}) for one in found.candidates
     ]
     replies.add_replies(db, comment.id, drafts, drafted_notes=found.notes)
+    now = voice_for(db, comment)
+    if (now.method, now.style) != (voice.method, voice.style):  # It was enrolled meanwhile.
+        comments.update_comments(db, {comment.id: {"wants_drafts": True}})

@@ -18,10 +18,10 @@ USUAL_DAYS = 90
 GROUPINGS = ("kind", "target", "language", "source")
 WAITS = {
     "Under 10 minutes": 600,
-    "Under an hour": 3600,
-    "Under 6 hours": 6 * 3600,
-    "Under a day": DAY,
-    "Under a week": 7 * DAY,
+    "10 to 60 minutes": 3600,
+    "1 to 6 hours": 6 * 3600,
+    "6 to 24 hours": DAY,
+    "1 to 7 days": 7 * DAY,
 }
 LONGER = "A week or more"
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import and_, func, or_, select, update
+from sqlalchemy import Connection, and_, delete, func, or_, select, update
 
 from counterspeech.errors import Stale
 from counterspeech.outcomes import Outcome
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import PAGE_ROWS, Database, in_parts, records
+from counterspeech.store.posts import withdraw_if_outdated
 from counterspeech.store.replies import REPLY_COLUMNS, Reply, reply_from
 from counterspeech.store.schema import comments, decisions, followups, replies
 from counterspeech.store.states import CommentState
@@ -123,3 +124,17 @@ def observe(db: Database, decision_id: int, outcome: Outcome, level: str) -> Non
     used = and_(decisions.c.id == decision_id, decisions.c.reply_id.is_not(None))
     if not db.change(update(decisions).where(used).values({_RECORDED[outcome]: level})):
         raise Stale("That reply was undone or deleted.")
+
+
+def take_back(connection: Connection, decision_id: int | None) -> None:
+    """Its comment is again as it was before, under the decision that stood then."""
+    gone = delete(decisions).filter_by(id=decision_id)
+    for comment_id, state in connection.execute(
+        gone.returning(decisions.c.comment_id, decisions.c.previous_state)
+    ).all():
+        previous = select(func.max(decisions.c.id)).filter_by(comment_id=comment_id)
+        connection.execute(
+            update(decisions).filter_by(id=connection.scalar(previous)).values(current=True)
+        )
+        connection.execute(update(comments).filter_by(id=comment_id).values(state=state))
+        withdraw_if_outdated(connection, comment_id)

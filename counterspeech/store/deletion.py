@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from counterspeech.store.database import Database, in_parts, records
+from counterspeech.store.posts import answers_to, forget_parents
 from counterspeech.store.schema import (
     comments,
     decisions,
@@ -141,24 +142,12 @@ def deletion_reach(db: Database, chosen: Selection) -> Reach:
         return _reach(connection, chosen)
 
 
-def _forget_as_parents(connection: Connection, doomed: Condition, doomed_posts: Condition) -> None:
-    """A comment keeps its parent's text, and so do the prompts of its drafts."""
-    texts = [
-        select(func.trim(table.c.text, " \t\r\n")).where(condition).correlate(None)
-        for table, condition in ((comments, doomed), (posts, doomed_posts))
-    ]
-    answering = and_(comments.c.parent != "", comments.c.parent.in_(texts[0].union(texts[1])))
-    drafts = replies.c.comment_id.in_(select(comments.c.id).where(answering))
-    unprompted = func.json_remove(replies.c.provenance, "$.prompt")
-    connection.execute(update(replies).where(drafts).values(provenance=unprompted))
-    connection.execute(update(comments).where(answering).values(parent=""))
-
-
 def delete_comments(db: Database, chosen: Selection) -> int:
     doomed, doomed_items, doomed_posts = _doomed(chosen)
     with db.writing() as connection:
         count = _reach(connection, chosen).comments
-        _forget_as_parents(connection, doomed, doomed_posts)
+        texts = select(func.trim(comments.c.text, " \t\r\n")).where(doomed).correlate(None)
+        forget_parents(connection, comments.c.parent.in_(texts))
         post_ids = connection.scalars(select(posts.c.id).where(doomed_posts)).all()
         if chosen.author_names:
             accounts = select(posts.c.source_id, posts.c.author).where(doomed_posts)
@@ -170,6 +159,7 @@ def delete_comments(db: Database, chosen: Selection) -> int:
         # The empty row holds its thread together, and keeps a later import from restoring it.
         blank = dict.fromkeys(("text", "author", "author_name", "link"), "")
         for part in in_parts(post_ids):
+            forget_parents(connection, answers_to(part))
             erased = update(posts).where(posts.c.id.in_(part))
             connection.execute(erased.values(**blank, erased=True, unread=False))
     db.forget_deleted()

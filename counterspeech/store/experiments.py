@@ -61,8 +61,8 @@ class Measured:
 @dataclass(frozen=True)
 class Enrolled(Measured):
     arm: str
-    comment_id: int | None
-    """None once the comment has been deleted here."""
+    latest_id: int | None
+    """The comment that has its post's latest words. None once it has been deleted here."""
     ends_at: float | None
     baseline: dict[str, Any]
     created_at: float
@@ -169,9 +169,15 @@ def enrolled(db: Database, experiment_id: int) -> list[Enrolled]:
     joined = enrolments.join(subjects, subjects.c.id == enrolments.c.subject_id).outerjoin(
         followups, followups.c.id == enrolments.c.followup_id
     )
-    unit = (subjects.c.position + 1).label("unit")
+    unit, edited = (subjects.c.position + 1).label("unit"), comments.alias()
+    latest = (
+        select(func.max(edited.c.id))
+        .where(comments.c.id == enrolments.c.comment_id, edited.c.post_id == comments.c.post_id)
+        .scalar_subquery()
+        .label("latest_id")
+    )
     query = select(
-        enrolments, unit, subjects.c.arm, followups.c.final, followups.c.ends_at, *_MEASURES
+        enrolments, unit, latest, subjects.c.arm, followups.c.final, followups.c.ends_at, *_MEASURES
     )
     ours = enrolments.c.experiment_id == experiment_id
     return db.all(Enrolled, query.select_from(joined).where(ours).order_by(enrolments.c.id))

@@ -51,7 +51,7 @@ class Scene:
 
 
 Measure = Callable[[Scene], Mapping[str, Any]]
-"""Gives the follow-up's new columns."""
+"""Gives the follow-up's new columns and, if it has found our reply, `reply_post_id`."""
 
 
 def mark_stale(connection: Connection, changed: Sequence[Post]) -> None:
@@ -145,6 +145,9 @@ def measure_due(db: Database, measure: Measure, count: int) -> int:
         found = records(connection, Followup, due)
         for followup in found:
             columns = {**measure(_scene(connection, followup)), "stale": False}
+            # Marked, it is still known for ours after it has been edited or deleted.
+            ours = update(posts).filter_by(id=columns.pop("reply_post_id", None) or 0)
+            connection.execute(ours.values(ours=True))
             connection.execute(update(followups).filter_by(id=followup.id).values(columns))
     return len(found)
 

@@ -43,13 +43,19 @@ def count_unread(db: Database) -> int:
 
 
 def replies_sent_under(db: Database, post: Post) -> list[str]:
-    """What the team decided to say under this post's parent."""
+    """What the team decided to say under this post's parent, unless it has been found there."""
+    sibling = posts.alias()
+    found = exists().where(
+        sibling.c.source_id == post.source_id,
+        sibling.c.parent_key == post.parent_key,
+        sibling.c.ours,
+    )
     used = posts.join(comments).join(decisions).join(replies, replies.c.id == decisions.c.reply_id)
     parent = (posts.c.source_id == post.source_id, posts.c.key == post.parent_key)
     query = (
         select(replies.c.text)
         .select_from(used)
-        .where(*parent, posts.c.author.is_distinct_from(post.author or None))
+        .where(*parent, ~found, posts.c.author.is_distinct_from(post.author or None))
     )
     return db.values(query) if post.parent_key else []
 
@@ -63,14 +69,15 @@ def read_again_from(db: Database, threshold: float) -> None:
     )
 
 
-def _is_new_work(connection: Connection, post: Post) -> bool:
-    """An edit brings a post back only if its earlier words were withdrawn or found harmless."""
-    earlier = connection.execute(
-        select(comments.c.state, comments.c.text).filter_by(post_id=post.id)
-    )
+def _is_new_work(connection: Connection, post: Post, tier: Tier) -> bool:
+    """An edit brings a post back if it makes it a threat, or if its earlier words were withdrawn
+    or found harmless.
+    """
+    earlier = select(comments.c.state, comments.c.text).filter_by(post_id=post.id)
     return all(
-        state is CommentState.WITHDRAWN or (state is CommentState.NOT_HATE and text != post.text)
-        for state, text in earlier
+        state is CommentState.WITHDRAWN
+        or (text != post.text and (state is CommentState.NOT_HATE or tier == Tier.THREAT))
+        for state, text in connection.execute(earlier)
     )
 
 
@@ -128,7 +135,7 @@ def record_verdicts(db: Database, verdicts: Sequence[Verdict]) -> int:
             if (
                 connection.execute(read).rowcount
                 and verdict.comment
-                and _is_new_work(connection, post)
+                and _is_new_work(connection, post, verdict.comment["tier"])
             ):
                 _queue(connection, post, verdict.comment)
                 queued += verdict.comment["tier"] != Tier.UNDER

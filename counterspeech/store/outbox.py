@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, and_, case, delete, insert, select, update
+from sqlalchemy import Connection, and_, delete, insert, select, update
 
 from counterspeech.errors import UserError
 from counterspeech.store.database import Database, records
+from counterspeech.store.decisions import take_back
 from counterspeech.store.posts import Arrival, store_part
-from counterspeech.store.schema import comments, decisions, outbox, posts, replies
-from counterspeech.store.states import CommentState, Delivery
+from counterspeech.store.schema import outbox, posts, replies
+from counterspeech.store.states import Delivery
 
 _UNDER_WAY = outbox.c.state.in_((Delivery.WAITING, Delivery.SENDING))
 
@@ -104,22 +105,11 @@ def posted(db: Database, outgoing: Outgoing, source_id: int, reply: Arrival | No
 
 
 def failed(db: Database, outgoing: Outgoing, reason: str) -> None:
-    """No reply was made, so the decision is taken back, and the comment waits again."""
+    """No reply was made, so the decision is taken back."""
     this = update(outbox).filter_by(id=outgoing.id)
-    intact = (
-        select(posts.c.text == comments.c.text)
-        .where(posts.c.id == comments.c.post_id)
-        .scalar_subquery()
-    )
-    state = case((intact, CommentState.WAITING.value), else_=CommentState.WITHDRAWN.value)
     with db.writing() as connection:
-        if not connection.execute(this.values(state=Delivery.FAILED, error=reason)).rowcount:
-            return
-        connection.execute(delete(decisions).filter_by(id=outgoing.decision_id))
-        back = update(comments).filter_by(id=outgoing.comment_id).values(state=state)
-        post_id = connection.scalar(back.returning(comments.c.post_id))
-        # An edited post may need a reply to its new words.
-        connection.execute(update(posts).filter_by(id=post_id).values(unread=True))
+        if connection.execute(this.values(state=Delivery.FAILED, error=reason)).rowcount:
+            take_back(connection, outgoing.decision_id)
 
 
 def troubles_of(db: Database, person: str) -> list[Outgoing]:

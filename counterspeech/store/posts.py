@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, and_, delete, exists, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from counterspeech.store.database import Database, in_parts, records
 from counterspeech.store.schema import (
@@ -19,11 +30,16 @@ from counterspeech.store.schema import (
     replies,
     sources,
 )
-from counterspeech.store.states import CommentState, Tier
-from counterspeech.text import MAX_CHARACTERS
+from counterspeech.store.states import CommentState, Followed, Tier
+from counterspeech.text import MAX_CHARACTERS, is_blank
 
 SCOPE_MARK = "\t"
 """In a key, between a thread and an id that is only unique within it."""
+_UNSETTLED = and_(
+    # Written so that SQLite does not go by the index on states.
+    comments.c.state.concat("").in_((CommentState.WAITING, CommentState.LATER)),
+    comments.c.tier != Tier.THREAT,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +61,8 @@ class Arrival:
     @property
     def kept_text(self) -> str:
         """A platform's post cannot be refused for its length, as a pasted one is."""
-        return self.text.strip()[:MAX_CHARACTERS].encode(errors="replace").decode()
+        text = self.text.strip()[:MAX_CHARACTERS]
+        return "" if is_blank(text) else text.encode(errors="replace").decode()
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,16 +113,44 @@ def _columns(post: Post) -> dict[str, Any]:
     return {name: getattr(post, name) for name in Post.__slots__ if name != "id"}
 
 
+def forget_parents(connection: Connection, answering: ColumnElement[bool]) -> None:
+    """A comment keeps its parent's text, and so do the prompts of its drafts."""
+    quoting = and_(comments.c.parent != "", answering)
+    drafts = replies.c.comment_id.in_(select(comments.c.id).where(quoting))
+    unprompted = func.json_remove(replies.c.provenance, "$.prompt")
+    connection.execute(update(replies).where(drafts).values(provenance=unprompted))
+    connection.execute(update(comments).where(quoting).values(parent=""))
+
+
+def answers_to(post_ids: Sequence[int]) -> ColumnElement[bool]:
+    parent = posts.alias()
+    theirs = and_(posts.c.source_id == parent.c.source_id, posts.c.parent_key == parent.c.key)
+    return comments.c.post_id.in_(
+        select(posts.c.id).join(parent, theirs).where(parent.c.id.in_(post_ids))
+    )
+
+
+def withdraw_if_outdated(connection: Connection, comment_id: int) -> None:
+    """For a comment whose decision was taken back. Its post may have changed while that stood."""
+    its = (
+        select(posts)
+        .join(comments)
+        .where(comments.c.id == comment_id, comments.c.text != posts.c.text)
+    )
+    for post in records(connection, Post, its):
+        unsettled = and_(comments.c.id == comment_id, _UNSETTLED)
+        connection.execute(update(comments).where(unsettled).values(state=CommentState.WITHDRAWN))
+        connection.execute(update(posts).filter_by(id=post.id).values(unread=True))
+
+
 def _withdraw(connection: Connection, post: Post) -> None:
     """A comment's words never change under its drafts and judgments: it leaves the queue, and the
     edited post is read anew. A threat stays, because it still needs escalating.
     """
-    unsettled = and_(
-        comments.c.post_id == post.id,
-        comments.c.state.concat("").in_((CommentState.WAITING, CommentState.LATER)),
-        comments.c.tier != Tier.THREAT,
-    )
-    if not post.deleted:
+    unsettled = and_(comments.c.post_id == post.id, _UNSETTLED)
+    if post.deleted:
+        forget_parents(connection, answers_to([post.id]))
+    else:
         worked_on = or_(
             exists().where(decisions.c.comment_id == comments.c.id),
             exists().where(enrolments.c.comment_id == comments.c.id),
@@ -188,6 +233,11 @@ def earlier_flagged(db: Database, post: Post, count: int | None = None) -> list[
 
 def expire(db: Database, arrived_before: float) -> int:
     """Delete the posts that nobody flagged, a part at a time, so that others can write between."""
+    # An experiment's window may be longer than the team's, and needs its posts until it ends.
+    enrolled = followups.c.about == Followed.ENROLMENT
+    open_windows = (enrolled, followups.c.final.is_(False), followups.c.ends_at > arrived_before)
+    starts = select(posts.c.created_at).select_from(followups.join(comments).join(posts))
+    arrived_before = min([arrived_before, *db.values(starts.where(*open_windows))])
     old = and_(posts.c.created_at < arrived_before, ~posts.c.unread, ~posts.c.erased, ~posts.c.ours)
     unflagged = and_(
         comments.c.state.in_((CommentState.WAITING, CommentState.WITHDRAWN)),
@@ -208,6 +258,7 @@ def expire(db: Database, arrived_before: float) -> int:
     for part in in_parts(ids):
         with db.writing() as connection:
             gone = connection.scalars(select(posts.c.id).where(posts.c.id.in_(part), ~needed)).all()
+            forget_parents(connection, answers_to(gone))
             connection.execute(delete(comments).where(comments.c.post_id.in_(gone)))
             count += connection.execute(delete(posts).where(posts.c.id.in_(gone))).rowcount
     db.forget_deleted()

@@ -23,6 +23,7 @@ from counterspeech.errors import Stale, UserError
 from counterspeech.store import outbox
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database, records
+from counterspeech.store.decisions import take_back
 from counterspeech.store.schema import comments, decisions, followups, replies
 from counterspeech.store.states import (
     OPEN_STATES,
@@ -271,7 +272,6 @@ def undo(db: Database, person: str) -> int:
         last = connection.execute(mine.order_by(decisions.c.id.desc()).limit(1)).first()
         if last is None:
             raise UserError("There is nothing to undo.")
-        of_comment = decisions.c.comment_id == last.comment_id
         if last.state is CommentState.WITHDRAWN:
             raise UserError("Your last comment has since been deleted or changed at its source.")
         if not (last.current and last.free):
@@ -280,10 +280,6 @@ def undo(db: Database, person: str) -> int:
         outbox.cancel(connection, last.id)
         if last.in_bulk:
             _undo_dismissal(connection, person, last.created_at)
-        connection.execute(delete(decisions).where(decisions.c.id == last.id))
-        previous = connection.scalar(select(func.max(decisions.c.id)).where(of_comment))
-        connection.execute(update(decisions).where(decisions.c.id == previous).values(current=True))
-        comment = update(comments).where(comments.c.id == last.comment_id)
-        connection.execute(comment.values(state=last.previous_state))
+        take_back(connection, last.id)
         _claim(connection, person, last.comment_id)
         return int(last.comment_id)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, exists, insert, select, update
 
 from counterspeech.errors import Stale, UserError
 from counterspeech.store.database import Database
@@ -12,6 +12,7 @@ from counterspeech.store.states import Delivery
 
 FILES, API = "files", "api"
 """The two kinds of source that are not platforms: their posts are brought to us."""
+REMOVED = "removed"
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,11 @@ class Source:
 
     @property
     def is_platform(self) -> bool:
-        return self.kind not in (FILES, API)
+        return self.kind not in (FILES, API, REMOVED)
 
 
 def list_sources(db: Database) -> list[Source]:
-    return db.all(Source, select(sources).order_by(sources.c.name))
+    return db.all(Source, select(sources).where(sources.c.kind != REMOVED).order_by(sources.c.name))
 
 
 def get_source(db: Database, source_id: int) -> Source:
@@ -71,7 +72,7 @@ def update_source(db: Database, source_id: int, **values: Any) -> None:
 
 
 def remove_source(db: Database, source_id: int) -> None:
-    """Its posts go. Its comments stay, with their decisions and the outcomes that are final."""
+    """Its row stays under another name, with what was queued and counted, for the report."""
     theirs = comments.c.post_id.in_(select(posts.c.id).filter_by(source_id=source_id))
     comment_ids = select(comments.c.id).where(theirs)
     unsent = outbox.c.state.in_((Delivery.WAITING, Delivery.SENDING))
@@ -83,6 +84,9 @@ def remove_source(db: Database, source_id: int) -> None:
             raise UserError("A reply is on its way to this source. Turn its posting off first.")
         connection.execute(delete(followups).where(followed, ~followups.c.final))
         connection.execute(update(followups).where(followed).values(frozen=True, stale=False))
-        connection.execute(update(comments).where(theirs).values(post_id=None))
-        connection.execute(delete(sources).filter_by(id=source_id))
+        unqueued = ~exists().where(comments.c.post_id == posts.c.id)
+        connection.execute(delete(posts).filter_by(source_id=source_id).where(unqueued))
+        name = sources.c.name + f" (removed, no. {source_id})"
+        ended = {"name": name, "kind": REMOVED, "posting": False, "settings": {}, "cursor": {}}
+        connection.execute(update(sources).filter_by(id=source_id).values(ended))
     db.forget_deleted()

@@ -24,7 +24,7 @@ DECISIONS = (
     CommentState.NOT_HATE,
     CommentState.ESCALATED,
 )
-LEGEND_BELOW = {"orientation": "h", "y": -0.2, "traceorder": "normal"}
+LEGEND_BELOW = {"orientation": "h", "y": -0.3, "traceorder": "normal"}
 
 
 def _rates(report: Report, grouping: str) -> go.Figure | None:
@@ -40,7 +40,10 @@ def _rates(report: Report, grouping: str) -> go.Figure | None:
         )
         for value in rates.sum().nlargest(MOST_LINES).index
     ]
-    axes = {"yaxis": {"rangemode": "tozero"}, "xaxis": {"type": "category", "nticks": 5}}
+    axes = {
+        "yaxis": {"rangemode": "tozero"},
+        "xaxis": {"tickformat": "%d %b<br>%Y", "tickangle": 0, "nticks": 4},
+    }
     figure = go.Figure(lines, {"showlegend": True, "legend": LEGEND_BELOW, **axes})
     return styled(figure, f"Hate per 1,000 posts each {report.period}, by {grouping}")
 

@@ -47,12 +47,12 @@ class TableUpload:
         with gr.Row():
             encodings = [("Automatic", ""), *((name, name) for name in ENCODINGS)]
             encoding = gr.Dropdown(
-                encodings, value="", label="Encoding", min_width=120, allow_custom_value=True
+                encodings, value="", label="Encoding", min_width=150, allow_custom_value=True
             )
-            header_row = gr.Textbox(label="Header row", placeholder="Automatic", min_width=120)
-            more = gr.Textbox(label="More columns", placeholder="field=column; …", min_width=120)
+            header_row = gr.Textbox(label="Header row", placeholder="Automatic", min_width=150)
+            more = gr.Textbox(label="More columns", placeholder="field=column; …", min_width=150)
             verbatim = gr.Checkbox(
-                label="Verbatim", info="Keep markup and removed posts", min_width=120
+                label="Verbatim", info="Keep markup and removed posts", min_width=150
             )
         with gr.Row():
             columns = [

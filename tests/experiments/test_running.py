@@ -11,14 +11,14 @@ from html import unescape
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.experiments import EMPATHY, NO_REPLY
+from benchmarks.experiments import EMPATHY, FACTS, NO_REPLY
 from counterspeech.drafting.prompts import STYLES
 from counterspeech.errors import Stale, UserError
 from counterspeech.moderation import deciding
 from counterspeech.moderation.experiments import enrolment
 from counterspeech.moderation.experiments.design import Design
 from counterspeech.moderation.experiments.results import results_of
-from counterspeech.store import comments, deletion, experiments, queue
+from counterspeech.store import comments, deletion, experiments, posts, queue
 from counterspeech.store.posts import Arrival
 from counterspeech.store.states import CommentState, ExperimentState
 from counterspeech.team.accounts import LOCAL
@@ -28,7 +28,7 @@ from counterspeech.ui.queue import QueueTab
 from counterspeech.ui.report import report_file
 from tests.browser import Client, answer_questions, go_to, serving
 from tests.helpers import generator_of
-from tests.platforms.steps import HATE, REPLY
+from tests.platforms.steps import HARMLESS, HATE, REPLY
 
 pytestmark = pytest.mark.threshold
 TEMPLATE = {"kind": "template", "value": REPLY}
@@ -150,6 +150,25 @@ def test_an_author_keeps_one_arm_whoever_enrols_them_and_whatever_is_undone(serv
     deletion.delete_comments(db, deletion.Selection(author_names=["member0"]))
     assert b"member0" not in db.path.read_bytes()
     assert sum(arm.missing for arm in results_of(db, experiment).arms.values()) == 4
+
+
+def test_enrolment_outlasts_drafting_an_edit_and_expiry_but_gives_way_to_a_threat(services, db):
+    arrive(services, hate("c", "ben"))
+    experiment = start(db, EMPATHY, FACTS)
+    generator_of(services).before_answering = lambda _: enrolment.screen(
+        db, "mod", comments.get_comment(db, 1), True
+    )
+    services.drafter.step()
+    assert comments.get_comment(db, 1).wants_drafts
+
+    arrive(
+        services, hate("c", "ben", "Women are too stupid for politics."), hate("d", "ben", HARMLESS)
+    )
+    deciding.decide(db, "mod", comments.get_comment(db, 2), CommentState.NO_REPLY)
+    assert results_of(db, experiment).rows[0]["overruled"] == "yes"
+    assert posts.expire(db, time.time()) == 0
+    arrive(services, hate("c", "ben", "I know where you live and I am coming to hurt you."))
+    assert enrolment.standing_of(db, comments.get_comment(db, 3)) is None
 
 
 def test_an_experiment_is_designed_run_stopped_and_read_in_the_browser(

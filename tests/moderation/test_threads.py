@@ -268,3 +268,60 @@ def test_levels_follow_the_communitys_quartiles_once_there_are_enough_replies(
         "medium",
         "low",
     ]
+
+
+def test_a_reply_that_was_posted_before_its_decision_is_still_ours_once_deleted(
+    services, db, bring
+):
+    bring(*FIRST, OURS | {"hostile": 0}, post("4", "3", "ben", "Fair enough.", 3, 0))
+    use(services, posting=False)
+    services.inbox.catch_up()
+    bring(OURS | {"body": "[deleted]"}, post("5", "3", "ben", "again", 4, 1))
+    assert followup_of(db).reentry == "hateful"
+
+
+def test_our_words_in_a_members_post_do_not_hide_it(services, db, bring):
+    bring(*FIRST)
+    use(services, posting=False)
+    bring(OURS)
+    bring(post("4", "2", "cat", f"{REPLY} Idiots.", 3, 1))
+    assert waiting(db) == [f"{REPLY} Idiots."]
+
+
+def test_an_edit_after_a_decision_comes_back_on_undo_or_as_a_threat(services, db, bring):
+    edited, threat = (
+        "Women are too stupid for politics.",
+        "I know where you live and I am coming to hurt you.",
+    )
+    bring(*FIRST)
+    use(services, posting=False)
+    bring(post("2", "1", "ben", edited, 1))
+    assert waiting(db) == []
+    queue.undo(db, "mod")
+    services.inbox.catch_up()
+    assert waiting(db) == [edited]
+    use(services, posting=False)
+    bring(post("2", "1", "ben", threat, 1))
+    bring(post("2", "1", "ben", "[deleted]", 1))
+    assert waiting(db) == [threat]
+
+
+@pytest.mark.parametrize("way", ["erased", "expired", "deleted"])
+def test_a_parents_words_go_with_it_even_after_an_edit(db, bring, way):
+    bring(*FIRST)
+    bring(post("1", "", "ada", "[deleted]" if way == "deleted" else "The bus leaves at ten."))
+    if way == "erased":
+        deletion.delete_comments(db, deletion.Selection(author_names=["ada"]))
+    elif way == "expired":
+        posts.expire(db, time.time())
+    assert comments.get_comment(db, 1).parent == ""
+
+
+def test_a_post_with_nothing_to_see_is_not_queued_and_a_removed_source_keeps_its_rate(
+    cli, db, bring
+):
+    bring(*FIRST, post("3", "2", "cat", "\u200b", 2, 1))
+    assert waiting(db) == [HATE]
+    cli("sources", "remove", "forum", "--yes")
+    report = make_report(db, *date_range("2023-11-01", ""))
+    assert (report.posts, report.flagged, cli("sources", "list")) == (3, 1, "")

@@ -14,8 +14,9 @@ from counterspeech.sources.exports.format import html_text
 from counterspeech.sources.platforms import PLATFORMS
 from counterspeech.sources.platforms.inert import WORD_JOINER, inert, inert_markdown
 from counterspeech.sources.platforms.protocol import Unavailable
-from counterspeech.store import comments, decisions, followups, outbox, queue, sources
+from counterspeech.store import comments, decisions, followups, outbox, queue, replies, sources
 from counterspeech.store.schema import posts
+from tests.helpers import candidate
 from tests.platforms.servers import MOCKED, REAL
 from tests.platforms.steps import HARMLESS, HATE, REPLY, connect, poll, send, use, waiting
 
@@ -228,6 +229,21 @@ def test_a_secret_is_in_no_backup_and_a_restored_outbox_posts_nothing_twice(
     cli("sources", "remove", "town", "--yes")
     assert list((tmp_path / "elsewhere" / "secrets").iterdir()) == []
     assert REPLY in cli("export", "comments")
+
+
+@on("discourse")
+def test_an_answered_comment_gets_no_second_reply_and_keeps_its_escalation(services, db, community):
+    connect(services, community)
+    key = community.write(HATE)
+    poll(services)
+    queue.decide(db, "mod", 1, "waiting", "escalated", reason="A regular")
+    (reply_id,) = replies.add_replies(db, 1, [candidate()])
+    queue.decide(db, "mod", 1, "escalated", "replied", reply_id, post_at=0)
+    community.write("Other words of ours.", key, author="team")
+    send(services)
+    assert len(community.team_replies()) == 1
+    assert "already answered" in outbox.troubles_of(db, "mod")[0].error
+    assert decisions.decision_on(db, 1).reason == "A regular"
 
 
 @on(REAL[0])

@@ -25,7 +25,8 @@ def load_int8_model(folder: Path, backward: bool = False) -> Any:
             attn_implementation=attention.NAME,
         )
     linear = {f"{n}.weight": m for n, m in model.named_modules() if isinstance(m, nn.Linear)}
-    weights = load_weights(folder, linear)
+    # Training is never idle, and its processes can share mapped weights.
+    weights = load_weights(folder, linear, mapped=backward)
     transposes = load_weights(folder, linear, transposed=True) if backward else {}
     if missing := [name for name, _ in model.named_parameters() if name not in weights]:
         raise ValueError(f"its checkpoint lacks {missing[0]}")

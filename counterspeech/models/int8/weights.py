@@ -1,9 +1,11 @@
-"""A checkpoint in int8. It is converted once, and from then on mapped from the disk."""
+"""A checkpoint in int8. It is converted once, and from then on read from the disk."""
 
+import mmap
 import re
 import shutil
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +67,27 @@ def _convert(folder: Path, linear: Collection[str], transposed: bool, target: Pa
             advance(size // len(files))
 
 
-def load_weights(folder: Path, linear: Collection[str], transposed: bool = False) -> dict[str, Any]:
+def _in_own_memory(saved: dict[str, Any]) -> dict[str, Any]:
+    """The system drops a mapped file's idle pages, and the next request would wait for the disk."""
+    matrices = {name: parts for name, parts in saved.items() if isinstance(parts, tuple)}
+    if not matrices:
+        return saved
+    sizes = [part.nbytes for parts in matrices.values() for part in parts]
+    memory = mmap.mmap(-1, sum(sizes), access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # Only Linux has huge pages to ask for.
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    places = iter(torch.frombuffer(memory, dtype=torch.uint8).split(sizes))
+    return {
+        name: tuple(next(places).view(p.dtype).view(p.shape).copy_(p) for p in value)
+        if name in matrices
+        else value.clone()
+        for name, value in saved.items()
+    }
+
+
+def load_weights(
+    folder: Path, linear: Collection[str], transposed: bool = False, mapped: bool = True
+) -> dict[str, Any]:
     """Each tensor by its name. Those in `linear` are packed; `transposed` gives only them."""
     stamps = [(p.resolve(), p.stat().st_size, p.stat().st_mtime_ns) for p in weight_files(folder)]
     name = f"{FORMAT}-{digest(str(stamps))}{'-transposed' * transposed}"
@@ -81,7 +103,8 @@ def load_weights(folder: Path, linear: Collection[str], transposed: bool = False
     weights: dict[str, Any] = {}
     for path in target.glob("*.pt"):
         try:
-            weights |= torch.load(path, mmap=True, weights_only=True)
+            saved = torch.load(path, mmap=True, weights_only=True)
         except (RuntimeError, OSError) as error:
             raise ValueError(f"its int8 copy is damaged. Delete {target}.") from error
+        weights |= saved if mapped else _in_own_memory(saved)
     return weights

@@ -42,7 +42,7 @@ def _is_candidate(db: Database, design: Design, comment: Comment, post: Post) ->
 
 def standing_of(db: Database, comment: Comment) -> Standing | None:
     """An enrolled comment keeps its arm while its experiment is paused or stopped."""
-    if not (post := posts.get_post(db, comment.post_id)):
+    if comment.threatens or not (post := posts.get_post(db, comment.post_id)):
         return None
     screened = experiments.enrolments_of(db, post.id)
     for enrolment in screened:

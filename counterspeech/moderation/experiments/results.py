@@ -97,7 +97,7 @@ def results_of(db: Database, experiment: Experiment) -> Results:
         time.time(),
     )
     arms = design.named_arms
-    decided = decisions.decisions_on(db, [one.comment_id for one in enrolled if one.comment_id])
+    decided = decisions.decisions_on(db, [one.latest_id for one in enrolled if one.latest_id])
 
     def ends_at(one: Enrolled) -> float:
         return one.ends_at or one.created_at + design.window_hours * HOUR
@@ -112,7 +112,7 @@ def results_of(db: Database, experiment: Experiment) -> Results:
     shown = experiment.state is ExperimentState.STOPPED and not open_windows
 
     def row(one: Enrolled) -> dict[str, Any]:
-        decision = decided.get(one.comment_id or 0)
+        decision = decided.get(one.latest_id or 0)
         if decision and decision.comment.state is CommentState.LATER:
             decision = None
         followed = decision and follows(arms[one.arm], decision.reply, decision.before_edit)
