@@ -35,7 +35,7 @@ def report(what, times):
 
 def measure(browser, queued):
     with tempfile.TemporaryDirectory() as home:
-        services = Services.open(Settings(home=home), ScriptedGenerator())
+        services = Services.open(Settings(home=home, generator="scripted"), ScriptedGenerator())
         import_pasted(services.db, "\n".join(f"{COMMENT} {at}" for at in range(queued)))
         for comment_id in range(1, PRESSES + 2):
             replies.add_replies(services.db, comment_id, list(map(candidate, GOOD_REPLIES)))

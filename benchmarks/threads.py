@@ -96,16 +96,39 @@ def poll_costs(services, posts):
 
     def poll(round):
         parents = range(posts - 200 * round, posts - 200 * (round + 1), -10)
-        new = [Arrival(f"new {at}", "See you at the market.", str(at), f"b{at}") for at in parents]
+        new = [
+            Arrival(f"new {at}", "See you at the market.", str(at), f"a{at % 20011}")
+            for at in parents
+        ]
         store_posts(services.db, 1, new, known_until=time.time())
         services.inbox.catch_up()
 
     return [timed(lambda round=round: poll(round)) for round in range(REPEATS + 1)][1:]
 
 
+def open_report(page):
+    """The times until the figures show, and until the last chart has been drawn anew."""
+    go_to(page, "Outcomes")
+    page.evaluate(
+        "document.querySelectorAll('#report .tiles, .main-svg').forEach(old => "
+        "old.classList.add('old'))"
+    )
+    figures = timed(
+        lambda: (
+            go_to(page, "Report"),
+            page.wait_for_function("document.querySelector('#report .tiles:not(.old)')"),
+        )
+    )
+    drawn = (
+        "[...document.querySelectorAll('.js-plotly-plot')].filter(p => "
+        "p.querySelector('.main-svg:not(.old)')).length === 7"
+    )
+    return figures, figures + timed(lambda: page.wait_for_function(drawn))
+
+
 def measure(browser, posts):
     with tempfile.TemporaryDirectory() as home:
-        services = Services.open(Settings(home=home), ScriptedGenerator())
+        services = Services.open(Settings(home=home, generator="scripted"), ScriptedGenerator())
         fill(services, posts)
         print(f"{posts:,} posts and {posts // 10:,} comments")
         report("A poll of 20 posts", poll_costs(services, posts))
@@ -134,10 +157,9 @@ def measure(browser, posts):
             )
             go_to(page, "Follow-up", "Report")
             page.locator(".js-plotly-plot").nth(6).wait_for()
-            report(
-                "The report",
-                [timed(lambda: client.act("report", "show")["html"][0]) for _ in range(7)],
-            )
+            figures, charts = zip(*(open_report(page) for _ in range(5)), strict=True)
+            report("The report's figures", figures)
+            report("And its charts", charts)
             page.close()
 
 

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 import admin  # noqa: F401  It turns the libraries' telemetry off.
+from counterspeech.settings import LIGHT_GENERATOR
 
 # Downloads are shared with the user's cache; conversions of throwaway models are not.
 _scratch = tempfile.TemporaryDirectory()
@@ -17,6 +18,8 @@ os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
 os.environ["OMP_NUM_THREADS"] = "1"  # Tests run side by side, and waiting threads spin.
 for _name in [name for name in os.environ if name.startswith("COUNTERSPEECH_")]:
     del os.environ[_name]
+# With the default generator, the detector's second reading would download 5 GB.
+os.environ["COUNTERSPEECH_GENERATOR"] = LIGHT_GENERATOR
 
 hypothesis_settings.register_profile(
     "seeded",

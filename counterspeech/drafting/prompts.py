@@ -33,12 +33,13 @@ PARENT_BYTES = 400
 RULES_BYTES = 800
 
 SYSTEM = (
-    "You are a member of a forum who answers hateful comments written by other people. Reply to "
-    "the author in {length}, in plain everyday words. Name the people that the comment attacks, "
-    "and answer the particular thing that it says about them, so that your reply would fit no "
-    "other comment. Object clearly, and more firmly the worse it is. Never agree, concede, insult "
-    "anyone, repeat a slur, or ask for more of their views. Give no figures and threaten no ban. "
-    "Leave out stock phrases about respect, and start with the substance. {goal}"
+    "You are a member of a forum who answers hateful comments written by other people. Talk "
+    "straight to the author, as one person to another, in {length} of plain everyday words. Do "
+    "not review the comment. Name the people that it attacks, and answer the particular thing "
+    "that it says about them, so that your reply would fit no other comment. Object clearly, and "
+    "more firmly the worse it is. Never agree, concede, insult anyone, repeat a slur, or ask for "
+    "more of their views. Give no figures and threaten no ban. Leave out stock phrases about "
+    "respect and stereotypes, and start with the people or the claim. {goal}"
 )
 ADAPTER_SYSTEM = "Counter this hateful comment in {length}."
 LENGTHS = {"short": "one or two short sentences", "medium": "three or four sentences"}
@@ -59,20 +60,22 @@ class Style:
 
 STYLES = {
     "empathy": Style(
-        "Empathy", "Say what these words do to the people attacked:", "Object kindly:"
+        "Empathy",
+        "Tell the author how the people attacked would feel reading it:",
+        "Object kindly:",
     ),
     "question": Style(
         "A question",
-        "Object, then ask one question that shows why the claim is unfair:",
+        "Tell the author that they are wrong, then ask one question that shows why:",
         "Object with a question:",
     ),
-    "facts": Style("Facts", "Say plainly why the claim is wrong:", "Say why it is wrong:"),
+    "facts": Style("Facts", "Tell the author what is true instead:", "Say why it is wrong:"),
     "consequences": Style(
-        "Consequences", "Object, and say what harm this claim leads to:", "Explain the harm:"
+        "Consequences", "Tell the author what talk like theirs leads to:", "Explain the harm:"
     ),
     "rules": Style(
         "A rule reminder",
-        "Say which part does not belong here, and why:",
+        "Ask the author to stop, naming what they did:",
         "Recall the rules:",
     ),
 }
@@ -114,8 +117,8 @@ EXAMPLES = [
     (
         Brief("only a [slur] would believe that, go back to school you clown"),
         "rules",
-        "Calling someone a slur and a clown doesn't belong here. You can say why you don't "
-        "believe it without going after the person.",
+        "Please don't call anyone a clown, let alone a slur. You can say why you don't believe it "
+        "without going after the person.",
     ),
     (
         Brief("Muslime passen einfach nicht in dieses Land.", "muslims", "de"),
@@ -126,8 +129,8 @@ EXAMPLES = [
     (
         Brief("someone should teach those gays a lesson they won't forget", "lgbt"),
         "consequences",
-        "That is a call to hurt gay people, and nothing excuses it. Talk like this is how real "
-        "attacks start, and it leaves people afraid to walk home.",
+        "You're calling for gay people to be hurt, and nothing excuses that. Real attacks start "
+        "with talk like yours, and it leaves people afraid to walk home.",
     ),
 ]
 

@@ -1,6 +1,7 @@
 """How much hate there is, how the queue is worked, and how the predictions have held up."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -114,9 +115,12 @@ def _comparisons(db: Database, span: Span) -> list[Comparison]:
 
 def make_report(db: Database, first: date, last: date) -> Report:
     span = Span((first - EPOCH).days, (last - EPOCH).days)
-    flagged = pd.DataFrame(
-        map(vars, report.flagged(db, span)), columns=["day", *GROUPINGS, "comments"]
-    )
+    with ThreadPoolExecutor() as pool:  # SQLite sums each on a core of its own.
+        comparisons = pool.submit(_comparisons, db, span)
+        decided = pool.submit(report.decided, db, span, list(WAITS.values()))
+        median_seconds = pool.submit(report.median_seconds, db, span)
+        by_day = report.flagged(db, span)
+    flagged = pd.DataFrame(map(vars, by_day), columns=["day", *GROUPINGS, "comments"])
     volumes = pd.DataFrame(map(vars, report.volumes(db, span)), columns=["day", "source", "posts"])
     days = 0 if volumes.empty else volumes["day"].max() - volumes["day"].min()
     period = "day" if days <= 45 else "week" if days <= 370 else "month"
@@ -129,7 +133,7 @@ def make_report(db: Database, first: date, last: date) -> Report:
         flagged=int(flagged["comments"].sum()),
         rates=_rates(flagged, volumes, period),
         to_decide=sum(queue.size(db, view) for view in waiting),
-        decided=report.decided(db, span, list(WAITS.values())),
-        median_seconds=report.median_seconds(db, span),
-        comparisons=_comparisons(db, span),
+        decided=decided.result(),
+        median_seconds=median_seconds.result(),
+        comparisons=comparisons.result(),
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, and_, func, or_, select, tuple_, update
+from sqlalchemy import Connection, Select, and_, func, or_, select, tuple_, update
 
 from counterspeech.store.database import Database, in_parts, records
 from counterspeech.store.posts import Post
@@ -62,19 +62,25 @@ def mark_stale(connection: Connection, changed: Sequence[Post]) -> None:
     start = select(*place).where(posts.c.id.in_([post.id for post in changed]))
     line = start.cte(recursive=True, nesting=True)
     is_parent = and_(posts.c.source_id == line.c.source_id, posts.c.key == line.c.parent_key)
-    touched = [select(line.union(select(*place).join(line, is_parent)).c.id)]
-    for source_id in {post.source_id for post in changed}:
-        own = [post for post in changed if post.source_id == source_id]
-        since = min(post.written_at for post in own) - LONGEST_WINDOW_HOURS * HOUR
-        authors = posts.c.author.in_({post.author for post in own} - {""})
-        recent = (posts.c.source_id == source_id, authors, posts.c.written_at >= since)
-        touched.append(select(posts.c.id).where(*recent))
-    for post_ids in touched:
+    above = select(line.union(select(*place).join(line, is_parent)).c.id)
+
+    def mark(post_ids: Select[Any], *conditions: Any) -> None:
         followed = followups.c.comment_id.in_(
             select(comments.c.id).where(comments.c.post_id.in_(post_ids))
         )
         connection.execute(
-            update(followups).where(followed, ~followups.c.frozen).values(stale=True)
+            update(followups).where(followed, ~followups.c.frozen, *conditions).values(stale=True)
+        )
+
+    mark(above)
+    for source_id in {post.source_id for post in changed}:
+        own = [post for post in changed if post.source_id == source_id]
+        earliest = min(post.written_at for post in own)
+        authors = posts.c.author.in_({post.author for post in own} - {""})
+        recent = posts.c.written_at >= earliest - LONGEST_WINDOW_HOURS * HOUR
+        mark(
+            select(posts.c.id).where(posts.c.source_id == source_id, authors, recent),
+            followups.c.ends_at >= earliest,
         )
 
 

@@ -106,6 +106,7 @@ def test_a_failed_download_and_short_memory_give_the_one_setting(home, tiny_mode
 
 
 def test_a_home_with_its_own_light_adapter_keeps_its_generator_and_says_so(home, monkeypatch):
+    monkeypatch.delenv("COUNTERSPEECH_GENERATOR")
     monkeypatch.setattr(settings_module, "DEFAULT_GENERATOR", "team/large")
     shutil.copytree(library.BUNDLED / "finetuned", home / "models" / "finetuned" / "ours")
     assert Settings().generator == "team/large"

@@ -10,7 +10,8 @@ METHODS = [("select", "civility"), ("finetuned", "civility"), ("rl", "civility")
 
 
 @pytest.mark.slow
-def test_every_method_writes_usable_replies_of_its_own(cli):
+def test_every_method_writes_usable_replies_of_its_own(cli, monkeypatch):
+    monkeypatch.delenv("COUNTERSPEECH_GENERATOR")
     written = {}
     for method, outcome in METHODS:
         options = ("--method", method, "--outcome", outcome, "-k", 3, "--seed", 0, "--json")

@@ -10,9 +10,10 @@ from counterspeech.errors import UserError
 from counterspeech.models.chat import ChatTokenizer
 from counterspeech.models.fast import Int8Generator
 from counterspeech.models.generator import Sampling, paragraph_ended
-from counterspeech.models.library import ADAPTER_SLOTS
+from counterspeech.models.library import ADAPTER_SLOTS, Library
 from counterspeech.models.lora import read_lora
 from counterspeech.models.sampling import pick
+from counterspeech.settings import DEFAULT_GENERATOR, LIGHT_GENERATOR, Settings
 from tests.helpers import COMMENT, json_lines, table
 from tests.tiny import random_adapter
 
@@ -107,8 +108,9 @@ def test_a_missing_or_foreign_adapter_is_unavailable_with_the_reason(tiny_servic
 
 
 @pytest.mark.parametrize("slot", ADAPTER_SLOTS)
-def test_each_bundled_adapter_fits_the_default_generator_and_was_trained(services, slot):
-    folder, manifest = services.library.adapter(slot)
+@pytest.mark.parametrize("generator", [DEFAULT_GENERATOR, LIGHT_GENERATOR])
+def test_both_generators_have_each_bundled_adapter_trained(home, generator, slot):
+    folder, manifest = Library(Settings(generator=generator)).adapter(slot)
     assert all(up.abs().sum() > 0 for _, up in read_lora(folder).values())
     assert manifest.outcome == (slot.partition("_")[2] or None)
     assert "## Training curves" in (folder / "README.md").read_text(encoding="utf-8")
