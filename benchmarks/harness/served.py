@@ -35,8 +35,9 @@ def serving(services, port=None):
     from admin.ui.server import create_app
 
     port, supervisor = port or free_port(), Supervisor(services)
+    # Configuring logging closes all handlers, and absl's would close pytest's captured stream.
     config = uvicorn.Config(
-        create_app(services), port=port, log_level="warning", timeout_graceful_shutdown=1
+        create_app(services), port=port, log_config=None, timeout_graceful_shutdown=1
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, daemon=True)
