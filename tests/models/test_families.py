@@ -199,7 +199,8 @@ def test_next_token_logits_are_those_of_each_chat_alone(tiny_model, engine, monk
         prompts = [torch.tensor([exact.tokenizer.prompt(one)]) for one in chats]
         wanted = torch.stack([exact.model(ids).logits[0, -1, [yes, no]] for ids in prompts])
     found = torch.tensor(generator.next_token_logits(chats, ["Yes", "No"]))
-    assert (found - wanted).abs().max() < wanted.std(dim=0).min() / 2
+    # Rounding moves them far less than the chats differ.
+    assert (found - wanted).norm() < (wanted - wanted.mean(dim=0)).norm() / 2
     assert generator.next_token_logits([], ["Yes"]) == []
     with pytest.raises(UserError, match="apart"):
         generator.next_token_logits(chats, ["Yes", "Yes indeed"])

@@ -43,19 +43,26 @@ def test_products_are_right_for_any_shape_and_number_of_rows(isa, shape):
 
 
 @every_instruction_set
-def test_the_largest_values_do_not_overflow(isa):
+@pytest.mark.parametrize(("bits", "count"), [(8, 1), (DECODING_BITS, 1), (DECODING_BITS, 8)])
+def test_the_largest_values_do_not_overflow(isa, bits, count):
     # The rotation turns one channel into 256 equal ones, each at the limit.
     one = torch.eye(256)[:1]
-    assert matrix(one, isa).times(torch.cat([one, -one])).flatten().tolist() == pytest.approx(
-        [1, -1]
-    )
+    found = matrix(one, isa).times(torch.cat([one, -one] * count), bits)
+    assert found.flatten().tolist() == pytest.approx([1, -1] * count, rel=0.04)
+
+
+def test_more_rows_than_the_cache_holds_give_the_same_product(monkeypatch):
+    weights, rows = matrix(torch.randn(45, 300)), torch.randn(1, 23, 300)
+    whole = weights.times(rows)
+    monkeypatch.setattr("counterspeech.models.int8.matrix.CACHED_VALUES", 5 * 300)
+    assert torch.equal(weights.times(rows), whole)
 
 
 def test_a_huge_channel_does_not_drown_the_others():
     weight, rows = torch.randn(96, 256), torch.randn(5, 256)
     rows[:, 7], weight[:, 7] = 60, 0.01
     exact, unrotated = rows @ weight.T, (rows / 60 * 127).round() / 127 * 60 @ weight.T
-    assert error(matrix(weight).times(rows), exact) < error(unrotated, exact) / 4
+    assert error(matrix(weight).times(rows), exact) < error(unrotated, exact) / 3
 
 
 def test_a_row_is_the_same_alone_in_a_batch_and_on_three_threads():
@@ -93,11 +100,12 @@ def test_attention_matches_torchs(isa, heads, tokens, keys):
         attend(query, key, value, mask[..., 1:], 0.3, isa)
 
 
-def test_gradients_pass_through_a_layer():
+@every_instruction_set
+def test_gradients_pass_through_a_layer(isa):
     weight, rows = torch.randn(96, 64), torch.randn(1, 5, 64, requires_grad=True)
     gradient = torch.randn(1, 5, 96)
-    Int8Linear(matrix(weight), None, matrix(weight.T))(rows).backward(gradient)
-    assert error(rows.grad, gradient @ weight) < 0.025
+    Int8Linear(matrix(weight, isa), None, matrix(weight.T, isa))(rows).backward(gradient)
+    assert error(rows.grad, gradient @ weight) < (0.025 if isa.vnni else 0.08)
 
 
 def test_a_model_is_converted_once_and_again_when_it_changes(tmp_path, monkeypatch):

@@ -4,7 +4,8 @@ Where they depart from textbook int8:
 - Activations have a few huge channels. So inputs and weights are both turned by one Hadamard
   rotation, which leaves their product unchanged and spreads those channels out.
 - Each row has a scale for every `GROUP` channels, so rows never affect each other.
-- Decoding reads only a weight's upper bits (see `layout`).
+- Decoding reads only a weight's upper bits (see `layout`). Without VNNI that also saves
+  multiplications, because eight of the smaller products can be added in 16 bits.
 """
 
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ PREFETCH_BYTES = 4096
 STEP_BYTES = PANEL * 4
 """For each bit of a plane's width."""
 
-FLOATS, INTEGERS = VectorType(F32, 16), VectorType(I32, 16)
+FLOATS, INTEGERS, SHORTS = (VectorType(kind, 16) for kind in (F32, I32, I16))
 
 
 def _across(f: Function, vector: Value, span: int) -> Value:
@@ -109,24 +110,53 @@ class _Product(NamedTuple):
 
 
 def _dot(f: Function, isa: InstructionSet, total: Value, unsigned: Value, signed: Value) -> Value:
-    """Add to each lane of `total` the products of its four bytes."""
+    """Add to each lane of `total` the products of its bytes: four with VNNI, or else two."""
     operands = [f.bitcast(one, VectorType(I8, isa.lanes * 4)) for one in (unsigned, signed)]
     if isa.vnni:
         name = f"llvm.x86.avx512.vpdpbusd.{isa.lanes * 32}"
         return f.intrinsic(name, total.type, total, *operands)
-    pairs = f.intrinsic("llvm.x86.avx2.pmadd.ub.sw", VectorType(I16, 16), *operands)
-    ones = f.broadcast(I16(1), 16)
-    return f.add(total, f.intrinsic("llvm.x86.avx2.pmadd.wd", total.type, pairs, ones))
+    pairs = f.intrinsic("llvm.x86.avx2.pmadd.ub.sw", SHORTS, *operands)
+    if total is None:
+        return pairs
+    # Empty assembly keeps LLVM from reordering the sums, which would spill them from registers.
+    return f.asm(ir.FunctionType(SHORTS, [SHORTS]), "", "=x,0", [f.add(total, pairs)], False)
+
+
+def _add_step(
+    f: Function,
+    isa: InstructionSet,
+    weights: Iterator[list[Value]],
+    lowered: int,
+    inputs: Value,
+    totals: dict[tuple[int, int], Value],
+) -> None:
+    """Add one step's products to `totals`, which are by row and by the register's first column."""
+    running = {cell: f.load(total) if isa.vnni else None for cell, total in totals.items()}
+    for eighth, registers in enumerate(weights):
+        for row in range(len(totals) // 2):
+            four = f.broadcast(f.read(I32, inputs, row * GROUP + eighth * GROUP // 8), isa.lanes)
+            for cell, register in zip([(row, 0), (row, isa.lanes)], registers, strict=True):
+                running[cell] = _dot(f, isa, running[cell], register, four)
+                if isa.vnni and eighth == 7:
+                    f.store(running[cell], totals[cell])
+                elif not isa.vnni and (eighth + 1) % 2**lowered == 0:  # The 16 bits are full.
+                    total, factor = f.load(totals[cell]), f.broadcast(I16(2**lowered), 16)
+                    wide = f.intrinsic("llvm.x86.avx2.pmadd.wd", total.type, running[cell], factor)
+                    f.store(f.add(total, wide), totals[cell])
+                    running[cell] = None
 
 
 @dataclass
 class _Panel:
-    """Reads one panel's weights: the upper plane as it lies, or both planes after `unpack`."""
+    """Reads one panel's weights, as they lie in the planes or after `unpack`."""
 
     f: Function
     job: _Product
     lanes: int
     bits: int
+    unpacked: bool
+    lowered: int
+    """How many bits right of their place the weights are given."""
     index: Value
     room: Value
 
@@ -142,9 +172,9 @@ class _Panel:
         weights = words(None)
         for field in (field for field in fields(eighth) if field.plane < len(planes)):
             bits = f.read(words, planes[field.plane], field.byte * STEP_BYTES, (column, 4))
-            move = f.shl if field.shift > 0 else f.lshr
-            bits = move(bits, words([abs(field.shift)] * self.lanes))
-            weights = f.or_(weights, f.and_(bits, words([field.mask * 0x01010101] * self.lanes)))
+            shift, mask = field.shift - self.lowered, field.mask >> self.lowered
+            bits = (f.shl if shift > 0 else f.lshr)(bits, words([abs(shift)] * self.lanes))
+            weights = f.or_(weights, f.and_(bits, words([mask * 0x01010101] * self.lanes)))
         return weights
 
     def unpack(self) -> None:
@@ -160,7 +190,7 @@ class _Panel:
         f, columns = self.f, [column, self.f.total(column, self.lanes)]
         planes, start = self._planes(step), f.at(self.room, (step, 8, STEP_BYTES))
         for eighth in range(8):
-            if self.bits == 8:
+            if self.unpacked:
                 words = VectorType(I32, self.lanes)
                 yield [f.read(words, start, eighth * STEP_BYTES, (c, 4)) for c in columns]
             else:
@@ -168,7 +198,7 @@ class _Panel:
 
     def prefetch(self, step: Value) -> None:
         """Bring later weights into the level 2 cache, while this step is being multiplied."""
-        panels, ahead = (1, 0) if self.bits == 8 else (0, PREFETCH_BYTES)
+        panels, ahead = (1, 0) if self.unpacked else (0, PREFETCH_BYTES)
         for plane, width in zip(self._planes(step, panels), PLANE_BITS, strict=False):
             for line in range(0, width * STEP_BYTES, 64):
                 address = self.f.at(plane, ahead + line)
@@ -194,16 +224,10 @@ def _tile(
         values = f.at(job.values, (place, GROUP))
         with f.loop(0, STEPS) as step:
             inputs, counted = f.at(values, (step, 4)), f.total((group, STEPS), step)
-            if height > 2:  # With fewer rows, the processor's own prefetcher does better alone.
+            # Otherwise the processor's own prefetcher does better alone.
+            if height > 2 and (isa.vnni or not panel.unpacked):
                 panel.prefetch(counted)
-            running = {cell: f.load(total) for cell, total in totals.items()}
-            for eighth, registers in enumerate(panel.registers(counted, column)):
-                for r in range(height):
-                    four = f.broadcast(f.read(I32, inputs, r * GROUP + eighth * GROUP // 8), lanes)
-                    for c, weights in zip(columns, registers, strict=True):
-                        running[r, c] = _dot(f, isa, running[r, c], weights, four)
-            for cell, total in totals.items():
-                f.store(running[cell], total)
+            _add_step(f, isa, panel.registers(counted, column), panel.lowered, inputs, totals)
         own = f.at(job.weight_scales, (block, PANEL, 4), (column, 4))
         weight_scales = {c: f.read(floats, own, c * 4) for c in columns}
         for r in range(height):
@@ -219,14 +243,14 @@ def _tile(
 
 
 @cache
-def multiply_kernel(isa: InstructionSet, bits: int) -> Kernel:
+def multiply_kernel(isa: InstructionSet, bits: int, unpacked: bool) -> Kernel:
     """Multiply quantised rows by the weights' upper plane, or by all 8 bits."""
     f = Function(ir.Module(), "multiply")
     job = _Product(*f.arguments(*[POINTER] * 8, *[I64] * 4))
     with f.parallel_loop(job.panels, job.threads) as (thread, index):
         room = f.at(job.room, (thread, job.groups, GROUP, PANEL))
-        panel = _Panel(f, job, isa.lanes, bits, index, room)
-        if bits == 8:
+        panel = _Panel(f, job, isa.lanes, bits, unpacked, 0 if isa.vnni else 8 - bits, index, room)
+        if unpacked:
             panel.unpack()
         with f.loop(0, PANEL, 2 * isa.lanes) as column:
             done = f.variable(I64(0))

@@ -13,11 +13,11 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, rows: Tensor, layer: "Int8Linear") -> Tensor:
         context.layer = layer
-        return layer.matrix.times(rows)
+        return layer.matrix.times(rows, layer.bits)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return context.layer.transposed.times(gradient), None
+        return context.layer.transposed.times(gradient, context.layer.bits), None
 
 
 class Int8Linear(nn.Linear):
@@ -31,7 +31,7 @@ class Int8Linear(nn.Linear):
         self.matrix, self._bias = matrix, bias
         self.transposed = transposed
         """For the backward pass."""
-        self.bits = 8
+        self.bits = transposed.training_bits if transposed else 8
         self.lora: tuple[Tensor, Tensor] | None = None
         """When drafting: the two matrices whose product is added to the weights."""
 

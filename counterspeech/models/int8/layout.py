@@ -1,7 +1,7 @@
 """Where each bit of a weight lies, for the code that packs weights and the code that reads them.
 
 A weight's upper five bits and its lower three lie in separate arrays, called planes. Decoding
-waits for memory, so it reads the upper plane alone. Prompts and training read both.
+waits for memory, so it reads the upper plane alone. Prompts read both.
 
     a plane          uint8   [panel, group, step, byte, PANEL, 4]
     weights' scales  float32 [panel, group, PANEL]

@@ -13,6 +13,8 @@ Packed = tuple[Tensor, Tensor, Tensor]
 
 PACK_AT_ONCE = 512
 """Outputs. So few that the copies stay in the processor's cache."""
+CACHED_VALUES = 1_300_000
+"""Of the rows in one product. Each panel reads them all, so they must stay in the cache."""
 
 
 def packed(weight: Tensor) -> Packed:
@@ -59,7 +61,12 @@ class Matrix:
         self._addresses = [tensor.data_ptr() for tensor in self._weights]
         isa = isa or instruction_sets()[0]
         self._quantise = quantise_kernel(isa)
-        self._multiply = {bits: multiply_kernel(isa, bits) for bits in (DECODING_BITS, 8)}
+        self._for_8_bits = multiply_kernel(isa, 8, True)
+        self._for_few_rows = multiply_kernel(isa, DECODING_BITS, False)
+        self._for_many_rows = multiply_kernel(isa, DECODING_BITS, not isa.vnni)
+        self._tile_rows = isa.tile_rows
+        self.training_bits = 8 if isa.vnni else DECODING_BITS
+        """Without VNNI, fewer bits take little more than half the time."""
         # AVX2 adds pairs of products in 16 bits, which 8-bit inputs could overflow.
         self._limit = 127 if isa.vnni else 63
 
@@ -69,11 +76,16 @@ class Matrix:
         if inputs != self.inputs or rows.dtype != torch.float32 or not rows.is_cpu:
             raise ValueError(f"expected rows of {self.inputs} float32 values on the CPU")
         count, groups, threads = rows.numel() // inputs, self._groups, torch.get_num_threads()
+        if count > (at_once := max(1, CACHED_VALUES // inputs)):
+            parts = rows.reshape(count, inputs).tensor_split(-(-count // at_once))
+            return torch.cat([self.times(part, bits) for part in parts]).view(*shape, self.outputs)
         if inputs % GROUP:
             rows = functional.pad(rows, (0, -inputs % GROUP))
         rows = rows.contiguous()
+        decoding = self._for_many_rows if count > self._tile_rows else self._for_few_rows
+        multiply = self._for_8_bits if bits == 8 else decoding
         # One allocation holds the threads' unpacked panels, then the quantised rows.
-        room = threads * groups * GROUP * PANEL if bits == 8 else 0
+        room = threads * groups * GROUP * PANEL if multiply is not self._for_few_rows else 0
         scratch = torch.empty(room + count * groups * (GROUP + 8), dtype=torch.uint8)
         values = scratch.data_ptr() + room
         scales = values + count * groups * GROUP
@@ -84,5 +96,5 @@ class Matrix:
         )
         out = torch.empty(*shape, self._panels * PANEL, dtype=torch.float32)
         addresses = (*self._addresses, *quantised, out.data_ptr(), values - room)
-        self._multiply[bits](threads, *addresses, count, groups, self._panels)
+        multiply(threads, *addresses, count, groups, self._panels)
         return out[..., : self.outputs].contiguous() if self.outputs % PANEL else out
