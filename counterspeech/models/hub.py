@@ -61,7 +61,7 @@ def _download(name: str) -> Path:
     if missing := [file for file in files if file.will_download]:
         total = sum(file.file_size for file in missing)
         with progress_bar(f"Downloading {name}", total) as advance:
-            for file in missing:
+            for file in sorted(missing, key=lambda file: file.filename):
                 _download_file(name, file, advance)
     return Path(snapshot_download(name, **MODEL_FILES))
 

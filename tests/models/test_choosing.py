@@ -28,7 +28,9 @@ CHAT = [{"role": "user", "content": "Hello."}]
 
 def header(writer):
     state = {"writer": writer, "remote": None, "progress": current_progress()}
-    return render("header", person=LOCAL, local=True, **state)
+    return render(
+        "header", person=LOCAL, local=True, platforms=[], problems={}, troubles=[], **state
+    )
 
 
 def loaded(folder, **settings):

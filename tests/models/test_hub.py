@@ -21,6 +21,7 @@ FILES = {
     "model-2.safetensors": b"2" * 1_000_000,
 }
 SCRIPT = """
+import admin
 from counterspeech.errors import UserError
 from counterspeech.models.hub import model_folder
 try:
@@ -88,7 +89,7 @@ def test_one_bar_shows_size_and_time_and_a_second_start_asks_nothing(hub):
     folder, terminal = hub.fetch()
     assert contents(folder) == FILES
     drawn = [line for line in terminal.splitlines() if line.strip()]
-    assert all(line.startswith("Downloading team/model") for line in drawn)
+    assert [line for line in drawn if not line.startswith("Downloading team/model")] == []
     assert "3.00MB of 3.00MB, 00:00 left" in drawn[-1]
     assert (hub.fetch(), hub.asked) == ((folder, ""), [])
 

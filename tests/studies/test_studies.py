@@ -210,7 +210,7 @@ def test_deleting_a_comment_takes_all_that_hangs_on_it(services, db, people, tmp
     study = opened_study(services, tmp_path)
     answer_all(db, study, "ann")
     reach = deletion.deletion_reach(db, deletion.Selection(1))
-    assert (reach.replies, reach.studies) == (5, [comments.TouchedStudy("s", "open", 2)])
+    assert (reach.replies, reach.studies) == (5, [deletion.TouchedStudy("s", "open", 2)])
     assert deletion.delete_comments(db, deletion.Selection(1)) == 1
     assert len(json_lines(stream_study(db, study, "jsonl", False, False))) == 6
     assert not any(b"ruin town 1" in path.read_bytes() for path in home.glob("annotations.db*"))
