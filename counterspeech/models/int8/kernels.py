@@ -37,7 +37,10 @@ PREFETCH_BYTES = 4096
 STEP_BYTES = PANEL * 4
 """For each bit of a plane's width."""
 
-FLOATS, INTEGERS, SHORTS = (VectorType(kind, 16) for kind in (F32, I32, I16))
+FLOATS, INTEGERS = VectorType(F32, 16), VectorType(I32, 16)
+MULTIPLY_BYTES = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
+MULTIPLY_SHORTS = {8: "llvm.x86.avx2.pmadd.wd", 16: "llvm.x86.avx512.pmaddw.d.512"}
+"""By the number of lanes. Each adds neighbouring products into a number twice as wide."""
 
 
 def _across(f: Function, vector: Value, span: int) -> Value:
@@ -115,11 +118,12 @@ def _dot(f: Function, isa: InstructionSet, total: Value, unsigned: Value, signed
     if isa.vnni:
         name = f"llvm.x86.avx512.vpdpbusd.{isa.lanes * 32}"
         return f.intrinsic(name, total.type, total, *operands)
-    pairs = f.intrinsic("llvm.x86.avx2.pmadd.ub.sw", SHORTS, *operands)
+    shorts = VectorType(I16, isa.lanes * 2)
+    pairs = f.intrinsic(MULTIPLY_BYTES[isa.lanes], shorts, *operands)
     if total is None:
         return pairs
     # Empty assembly keeps LLVM from reordering the sums, which would spill them from registers.
-    return f.asm(ir.FunctionType(SHORTS, [SHORTS]), "", "=x,0", [f.add(total, pairs)], False)
+    return f.asm(ir.FunctionType(shorts, [shorts]), "", "=v,0", [f.add(total, pairs)], False)
 
 
 def _add_step(
@@ -140,8 +144,13 @@ def _add_step(
                 if isa.vnni and eighth == 7:
                     f.store(running[cell], totals[cell])
                 elif not isa.vnni and (eighth + 1) % 2**lowered == 0:  # The 16 bits are full.
-                    total, factor = f.load(totals[cell]), f.broadcast(I16(2**lowered), 16)
-                    wide = f.intrinsic("llvm.x86.avx2.pmadd.wd", total.type, running[cell], factor)
+                    total, factor = (
+                        f.load(totals[cell]),
+                        f.broadcast(I16(2**lowered), isa.lanes * 2),
+                    )
+                    wide = f.intrinsic(
+                        MULTIPLY_SHORTS[isa.lanes], total.type, running[cell], factor
+                    )
                     f.store(f.add(total, wide), totals[cell])
                     running[cell] = None
 

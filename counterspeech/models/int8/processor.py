@@ -20,6 +20,7 @@ class InstructionSet:
 INSTRUCTION_SETS = (
     InstructionSet(("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"), 16, 12, True),
     InstructionSet(("avx2", "fma", "avxvnni"), 8, 4, True),
+    InstructionSet(("avx512f", "avx512bw", "avx512dq", "avx512vl"), 16, 5, False),
     InstructionSet(("avx2", "fma"), 8, 5, False),
 )
 
