@@ -17,9 +17,10 @@ from playwright.sync_api import sync_playwright
 from benchmarks.harness.scripted import COMMENT, GOOD_REPLIES, ScriptedGenerator, candidate
 from benchmarks.harness.served import Client, go_to, launch, serving
 from benchmarks.pages import TIME_A_KEY, report
+from counterspeech.moderation.polling import CHECKS_PER_POLL
 from counterspeech.services import Services
 from counterspeech.settings import Settings
-from counterspeech.store import sources
+from counterspeech.store import followups, sources
 from counterspeech.store.posts import Arrival, store_posts
 from counterspeech.store.preferences import remember
 
@@ -27,9 +28,9 @@ WAITING, REPEATS, DAYS = 1000, 20, 85
 FILL = """
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :posts)
 INSERT INTO posts (id, source_id, key, parent_key, author, author_name, link, written_at, severity,
-    ours, deleted, erased, unread, text, created_at)
+    ours, deleted, erased, unread, superseded, text, created_at)
 SELECT i, 1, i, iif(i % 20 = 1, '', i - 1), 'a' || (i * 7919 % 20011),
-    'a' || (i * 7919 % 20011), '', :start + i * :gap, 0.1, 0, 0, 0, 0, :text || i,
+    'a' || (i * 7919 % 20011), '', :start + i * :gap, 0.1, 0, 0, 0, 0, '', :text || i,
     :start + i * :gap
 FROM n;
 INSERT INTO post_counts (source_id, day, posts, created_at)
@@ -92,7 +93,7 @@ def timed(work):
 
 
 def poll_costs(services, posts):
-    """Storing 20 new posts, reading them, and following up the threads that they touch."""
+    """All of a poll but the network: storing 20 new posts, reading them, and following up."""
 
     def poll(round):
         parents = range(posts - 200 * round, posts - 200 * (round + 1), -10)
@@ -101,6 +102,7 @@ def poll_costs(services, posts):
             for at in parents
         ]
         store_posts(services.db, 1, new, known_until=time.time())
+        followups.keys_to_check(services.db, 1, time.time(), CHECKS_PER_POLL)
         services.inbox.catch_up()
 
     return [timed(lambda round=round: poll(round)) for round in range(REPEATS + 1)][1:]

@@ -7,7 +7,8 @@ import json
 import secrets
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -16,7 +17,7 @@ from admin.data.markdown import markdown_table
 from counterspeech import __version__
 from counterspeech.criteria import CRITERIA, Answers, spelled
 from counterspeech.errors import UserError
-from counterspeech.outcomes import LEVELS
+from counterspeech.outcomes import LEVELS, Outcome
 from counterspeech.sources.writing import to_chunks
 from counterspeech.store import decisions, followups, posts, replies, studies
 from counterspeech.store.comments import Comment
@@ -24,7 +25,7 @@ from counterspeech.store.database import Database
 from counterspeech.store.decisions import Decision
 from counterspeech.store.preferences import recall, remember
 from counterspeech.store.replies import Judgment, Reply
-from counterspeech.store.states import ItemKind, StudyState
+from counterspeech.store.states import CommentState, ItemKind, StudyState
 from counterspeech.store.studies import Assignment, Study
 from counterspeech.text import digest
 
@@ -129,10 +130,11 @@ def _naming(
     )
 
 
-def _observer(decision: Decision) -> str | None:
+def _observed_cells(decision: Decision) -> Cells:
     known = [outcome for outcome, level in decision.observed.items() if level]
     observers = {"person" if decision.recorded[outcome] else "model" for outcome in known}
-    return " and ".join(sorted(observers)) or None
+    levels = {f"observed_{o.column}": level for o, level in decision.observed.items()}
+    return {"observed_by": " and ".join(sorted(observers)) or None, **levels}
 
 
 def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
@@ -145,23 +147,26 @@ def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
             "seconds": decision.seconds,
             "reason": decision.reason,
             "before_edit": decision.before_edit,
-            "observed_by": _observer(decision),
-            **{f"observed_{o.column}": level for o, level in decision.observed.items()},
+            **_observed_cells(decision),
             **(_reply_cells(decision.reply) if decision.reply else {}),
         }
     return cells
 
 
-def _thread_cells(db: Database, page: Sequence[Comment]) -> dict[int, Cells]:
-    ids = [comment.id for comment in page if comment.post_id]
+def _thread_cells(db: Database, page: Mapping[int, Decision | None]) -> dict[int, Cells]:
+    ids = list(page)
     found: dict[int, Cells] = {
         at: {"source": source, "written_at": _time(written_at), "deleted": spelled(deleted)}
         for at, source, written_at, deleted in posts.origins(db, ids)
     }
-    for at, followup in followups.followups_of(db, [comment.id for comment in page]).items():
+    for at, followup in followups.followups_of(db, ids).items():
         if followup.final:
             names = ("incivility_score", "later_posts", "later_hostile")
             found[at] = found.get(at, {}) | {name: getattr(followup, name) for name in names}
+            decision = page[at]
+            if decision and decision.comment.state is CommentState.NO_REPLY:
+                levels = {o: decision.recorded[o] or getattr(followup, o.column) for o in Outcome}
+                found[at] |= _observed_cells(replace(decision, observed=levels))
     return found
 
 
@@ -171,7 +176,7 @@ def stream_comments(db: Database, format: str, pseudonyms: bool = False) -> Iter
 
     def rows() -> Iterator[Cells]:
         for page in decisions.whole_queue(db):
-            threads = _thread_cells(db, [comment for comment, _ in page])
+            threads = _thread_cells(db, {one.id: made for one, made in page if one.post_id})
             for comment, decision in page:
                 cells = _comment_cells(comment, decision) | threads.get(comment.id, {})
                 if pseudonyms:

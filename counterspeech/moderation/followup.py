@@ -87,6 +87,10 @@ def measured(
         score, reentry = _after_comment(comment, others, formula)
     later = scene.by_author(start.written_at, ends_at)
     final = ends_at <= min(scene.known_until, time.time())
+    counts = len(later), sum(_hostile(post, formula) for post in later)
+    if followup.hours:  # An erased post loses its author, but it was still written.
+        before = followup.later_posts or 0, followup.later_hostile or 0
+        counts = counts if counts[0] >= before[0] else (before[0], max(before[1], counts[1]))
     return {
         "reply_post_id": reply and reply.id,
         "ends_at": ends_at,
@@ -97,8 +101,8 @@ def measured(
         "reentry": reentry,
         # Sources do not say when a post was deleted, so one that we hear of later does not count.
         "deleted": followup.deleted if followup.final else comment.deleted,
-        "later_posts": len(later),
-        "later_hostile": sum(_hostile(post, formula) for post in later),
+        "later_posts": counts[0],
+        "later_hostile": counts[1],
     }
 
 

@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from counterspeech.errors import UserError
 from counterspeech.moderation.followup import SAME_REPLY, follow_up, likeness
 from counterspeech.moderation.triage import Triage
+from counterspeech.sources.cells import is_removed
 from counterspeech.sources.choices import AUTOMATIC, Choices
 from counterspeech.sources.connections import source_name
 from counterspeech.sources.series import arrivals
@@ -15,7 +17,14 @@ from counterspeech.sources.tables import read_table
 from counterspeech.store import inbox, sources
 from counterspeech.store.database import Database
 from counterspeech.store.inbox import Verdict
-from counterspeech.store.posts import Arrival, Post, Stored, store_posts
+from counterspeech.store.posts import (
+    SCOPE_MARK,
+    Arrival,
+    Post,
+    Stored,
+    has_scoped_keys,
+    store_posts,
+)
 from counterspeech.store.states import ReadingStage, Tier
 from counterspeech.threads import Formula
 
@@ -43,6 +52,12 @@ class Inbox:
         table = read_table(path, ["comment"], choices=choices)
         posts = arrivals(table)
         source = sources.add_source(self._db, source_name(name), sources.FILES)
+        answers = [SCOPE_MARK in post.key for post in posts if post.parent_key]
+        if answers and has_scoped_keys(self._db, source.id) is (not any(answers)):
+            raise UserError(
+                f"{table.name} {'has' if any(answers) else 'lacks'} a thread id, unlike earlier "
+                f"files of '{source.name}', so its posts would be doubled. Use the same columns."
+            )
         return Imported(
             store_posts(self._db, source.id, posts, known_until=time.time()), table.summary
         )
@@ -68,7 +83,12 @@ class Inbox:
         accounts = {(one.id, one.account) for one in sources.list_sources(self._db) if one.account}
         like_ours = {post.id: self._likeness(post, accounts) for post in posts}
         wanted = [
-            p for p in posts if p.text and like_ours[p.id] < 100 and p.given_hostile is not False
+            p
+            for p in posts
+            if p.text
+            and like_ours[p.id] < 100
+            and p.given_hostile is not False
+            and not (p.deleted and is_removed(p.text))
         ]
         read = self._triage.first_columns(
             [p.text for p in wanted], [bool(p.given_hostile) for p in wanted]
@@ -85,7 +105,11 @@ class Inbox:
             # Someone may paste our words with a threat after them.
             ours = like_ours[post.id] >= SAME_REPLY and columns.get("tier") != Tier.THREAT
             severity = columns.get("severity", post.severity)
-            verdicts.append(Verdict(post, severity, ours, columns if needed and not ours else None))
+            verdicts.append(
+                Verdict(
+                    post, severity, ours, columns if needed and not (ours or post.deleted) else None
+                )
+            )
         return inbox.record_verdicts(self._db, verdicts) if verdicts else 0
 
     def step(self) -> int | None:

@@ -9,7 +9,7 @@ import time
 from counterspeech.errors import UserError, reported
 from counterspeech.moderation.polling import backoff
 from counterspeech.sources.connections import Connections
-from counterspeech.sources.platforms.protocol import Platform, Rejected
+from counterspeech.sources.platforms.protocol import Platform, RateLimited, Rejected
 from counterspeech.store import comments, outbox, sources
 from counterspeech.store.comments import Comment
 from counterspeech.store.database import Database
@@ -99,5 +99,7 @@ class Sender:
                 outbox.failed(self._db, outgoing, reported(error) + UNCERTAIN)
             else:
                 again = time.time() + backoff(LANDING_SECONDS, outgoing.attempts, error)
-                outbox.retry(self._db, outgoing, again, reported(error))
+                outbox.retry(
+                    self._db, outgoing, again, reported(error), isinstance(error, RateLimited)
+                )
         return True

@@ -121,9 +121,10 @@ def lately_sent(db: Database, count: int) -> list[str]:
 
 
 def observe(db: Database, decision_id: int, outcome: Outcome, level: str) -> None:
-    used = and_(decisions.c.id == decision_id, decisions.c.reply_id.is_not(None))
+    followed = decisions.c.action.in_((CommentState.REPLIED, CommentState.NO_REPLY))
+    used = and_(decisions.c.id == decision_id, followed)
     if not db.change(update(decisions).where(used).values({_RECORDED[outcome]: level})):
-        raise Stale("That reply was undone or deleted.")
+        raise Stale("That decision was undone or deleted.")
 
 
 def take_back(connection: Connection, decision_id: int | None) -> None:

@@ -28,6 +28,7 @@ from counterspeech.store.schema import (
     judgments,
     posts,
     replies,
+    sources,
     studies,
     subjects,
 )
@@ -52,6 +53,8 @@ class Reach:
     examples: list[str]
     """The first few of those comments."""
     posts: int
+    accounts: list[str]
+    """If an author was chosen: each account that has used the name, with its source."""
     enrolments: int
     replies: int
     judgments: int
@@ -123,10 +126,13 @@ def _reach(connection: Connection, chosen: Selection) -> Reach:
     elsewhere = items.c.digest.in_(select(comments.c.digest).where(doomed))
     only_in_studies = select(items.c.comment).where(doomed_items, ~elsewhere).distinct()
     texts = select(comments.c.text).where(doomed).union_all(only_in_studies)
+    account = posts.c.author + " (" + sources.c.name + ")"
+    accounts = select(account).select_from(posts.join(sources)).where(doomed_posts).distinct()
     return Reach(
         comments=_count(connection, texts.subquery(), true()),
         examples=list(connection.scalars(texts.limit(EXAMPLES))),
         posts=_count(connection, posts, doomed_posts),
+        accounts=list(connection.scalars(accounts)) if chosen.author_names else [],
         enrolments=_count(connection, comments.join(enrolments), doomed),
         replies=_count(connection, comments.join(replies), doomed),
         judgments=_count(connection, comments.join(replies).join(judgments), doomed),
@@ -157,7 +163,7 @@ def delete_comments(db: Database, chosen: Selection) -> int:
         connection.execute(delete(items).where(doomed_items))
         connection.execute(delete(comments).where(doomed))
         # The empty row holds its thread together, and keeps a later import from restoring it.
-        blank = dict.fromkeys(("text", "author", "author_name", "link"), "")
+        blank = dict.fromkeys(("text", "author", "author_name", "link", "superseded"), "")
         for part in in_parts(post_ids):
             forget_parents(connection, answers_to(part))
             erased = update(posts).where(posts.c.id.in_(part))

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, and_, func, or_, select, tuple_, update
 
 from counterspeech.store.database import Database, in_parts, records
-from counterspeech.store.posts import Post
+from counterspeech.store.posts import Post, mark_ours
 from counterspeech.store.schema import comments, decisions, followups, posts, replies, sources
 from counterspeech.store.states import Followed
 
@@ -151,9 +151,8 @@ def measure_due(db: Database, measure: Measure, count: int) -> int:
         found = records(connection, Followup, due)
         for followup in found:
             columns = {**measure(_scene(connection, followup)), "stale": False}
-            # Marked, it is still known for ours after it has been edited or deleted.
-            ours = update(posts).filter_by(id=columns.pop("reply_post_id", None) or 0)
-            connection.execute(ours.values(ours=True))
+            if reply_id := columns.pop("reply_post_id", None):
+                mark_ours(connection, reply_id)
             connection.execute(update(followups).filter_by(id=followup.id).values(columns))
     return len(found)
 

@@ -16,6 +16,8 @@ from counterspeech.store.schema import comments, decisions, followups, post_coun
 from counterspeech.store.states import CommentState, Followed, Tier
 
 DAY = 86_400
+ID_PREFIXES = ("", "t1_", "t3_")
+"""A plain import keeps Reddit's, and a source of files drops them."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,9 @@ def _is_new_work(connection: Connection, post: Post, tier: Tier) -> bool:
 
 
 def _queue(connection: Connection, post: Post, reading: Mapping[str, Any]) -> None:
-    parent = select(posts.c.text).filter_by(source_id=post.source_id, key=post.parent_key)
+    parent = select(posts.c.text).filter_by(
+        source_id=post.source_id, key=post.parent_key, deleted=False
+    )
     given = {
         "source_id": post.key.rpartition(SCOPE_MARK)[2],
         "text": post.text,
@@ -92,8 +96,13 @@ def _queue(connection: Connection, post: Post, reading: Mapping[str, Any]) -> No
     }
     row = new_row(given, CommentState.WAITING)
     # A team that moves from plain imports to a source keeps its decisions.
-    adopt = update(comments).filter_by(key=row["key"], post_id=None).values(post_id=post.id)
-    comment_id = connection.scalar(adopt.returning(comments.c.id))
+    spellings = ({**given, "source_id": prefix + given["source_id"]} for prefix in ID_PREFIXES)
+    known = select(comments.c.id).where(
+        comments.c.key.in_([new_row(one, CommentState.WAITING)["key"] for one in spellings]),
+        comments.c.post_id.concat("").is_(None),  # So that SQLite goes by the key's index.
+    )
+    comment_id = connection.scalar(known)
+    connection.execute(update(comments).filter_by(id=comment_id or 0).values(post_id=post.id))
     if comment_id is None:
         values = {**row, **reading, "key": secrets.token_hex(16), "post_id": post.id}
         comment_id = connection.scalar(insert(comments).values(values).returning(comments.c.id))
@@ -127,10 +136,13 @@ def record_verdicts(db: Database, verdicts: Sequence[Verdict]) -> int:
         for verdict in verdicts:
             post = verdict.post
             same = update(posts).filter_by(
-                id=post.id, text=post.text, given_hostile=post.given_hostile
+                id=post.id, text=post.text, deleted=post.deleted, given_hostile=post.given_hostile
             )
             read = same.where(posts.c.unread).values(
-                unread=False, severity=verdict.severity, ours=verdict.ours or posts.c.ours
+                unread=False,
+                severity=verdict.severity,
+                ours=verdict.ours or posts.c.ours,
+                text="" if post.deleted else post.text,
             )
             if (
                 connection.execute(read).rowcount

@@ -88,8 +88,12 @@ def about_to_send(db: Database, outgoing: Outgoing, retry_at: float) -> bool:
     )
 
 
-def retry(db: Database, outgoing: Outgoing, at: float, error: str) -> None:
-    db.change(update(outbox).filter_by(id=outgoing.id).values(due_at=at, error=error))
+def retry(db: Database, outgoing: Outgoing, at: float, error: str, refused: bool) -> None:
+    """An attempt that was `refused` sent nothing, so it does not stand in Undo's way."""
+    sent = outgoing.maybe_sent if refused else outbox.c.maybe_sent
+    db.change(
+        update(outbox).filter_by(id=outgoing.id).values(due_at=at, error=error, maybe_sent=sent)
+    )
 
 
 def posted(db: Database, outgoing: Outgoing, source_id: int, reply: Arrival | None) -> None:

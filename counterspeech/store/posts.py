@@ -30,11 +30,13 @@ from counterspeech.store.schema import (
     replies,
     sources,
 )
-from counterspeech.store.states import CommentState, Followed, Tier
-from counterspeech.text import MAX_CHARACTERS, is_blank
+from counterspeech.store.sources import API, FILES
+from counterspeech.store.states import CommentState, Tier
+from counterspeech.text import MAX_CHARACTERS, digest, is_blank
 
 SCOPE_MARK = "\t"
 """In a key, between a thread and an id that is only unique within it."""
+GRACE_SECONDS = 30 * 86_400
 _UNSETTLED = and_(
     # Written so that SQLite does not go by the index on states.
     comments.c.state.concat("").in_((CommentState.WAITING, CommentState.LATER)),
@@ -82,6 +84,8 @@ class Post:
     severity: float | None
     ours: bool
     erased: bool
+    superseded: str
+    """The digests of its earlier words, where a source may send those again."""
 
 
 @dataclass(frozen=True)
@@ -91,14 +95,24 @@ class Stored:
     unchanged: int
 
 
-def _merged(old: Post, new: Arrival) -> Post:
-    """Posts may come in any order, so nothing undoes a deletion."""
+def _merged(old: Post, new: Arrival, may_repeat: bool) -> Post:
+    """Posts may come in any order, so nothing undoes a deletion, and a repeat undoes no edit."""
     if old.erased:
         return old
-    deleted = old.deleted or new.deleted
+    deleted, text, superseded = old.deleted or new.deleted, new.kept_text, old.superseded
+    if old.deleted:
+        text = old.text
+    elif deleted:
+        # Abuse that was removed at once still counts, so its words stay until they are read.
+        text = (old.text or text) if old.severity is None and not old.ours else ""
+    elif not text or digest(text) in superseded.split():
+        text = old.text
+    elif may_repeat and old.text and digest(text) != digest(old.text):
+        superseded = f"{superseded} {digest(old.text)}"
     return replace(
         old,
-        text="" if deleted else new.kept_text,
+        text=text,
+        superseded="" if deleted else superseded,
         deleted=deleted,
         parent_key=new.parent_key or old.parent_key,
         author=old.author or new.author,
@@ -143,6 +157,15 @@ def withdraw_if_outdated(connection: Connection, comment_id: int) -> None:
         connection.execute(update(posts).filter_by(id=post.id).values(unread=True))
 
 
+def mark_ours(connection: Connection, post_id: int) -> None:
+    """Marked, it is still known for ours after an edit or a deletion. It needs no person."""
+    if connection.execute(
+        update(posts).filter_by(id=post_id, ours=False).values(ours=True)
+    ).rowcount:
+        unsettled = and_(comments.c.post_id == post_id, _UNSETTLED)
+        connection.execute(update(comments).where(unsettled).values(state=CommentState.WITHDRAWN))
+
+
 def _withdraw(connection: Connection, post: Post) -> None:
     """A comment's words never change under its drafts and judgments: it leaves the queue, and the
     edited post is read anew. A threat stays, because it still needs escalating.
@@ -168,18 +191,21 @@ def store_part(connection: Connection, source_id: int, part: Sequence[Arrival]) 
         post.key: post
         for post in records(connection, Post, known.where(posts.c.key.in_({a.key for a in part})))
     }
-    blank = Post(0, source_id, "", "", "", "", "", "", time.time(), False, None, None, False, False)
+    kind = connection.scalar(select(sources.c.kind).filter_by(id=source_id))
+    blank = Post(
+        0, source_id, "", "", "", "", "", "", time.time(), False, None, None, False, False, ""
+    )
     after = dict(before)
     for arrival in part:
         old = after.get(arrival.key) or replace(blank, key=arrival.key)
-        after[arrival.key] = _merged(old, arrival)
+        after[arrival.key] = _merged(old, arrival, may_repeat=kind in (FILES, API))
     if new := [_columns(post) for key, post in after.items() if key not in before]:
         connection.execute(insert(posts), new)
     changed = [after[key] for key, old in before.items() if after[key] != old]
     for post in changed:
         this = update(posts).filter_by(id=post.id)
         connection.execute(this.values(**_columns(post), unread=True))
-        if post.text != before[post.key].text:
+        if (post.text, post.deleted) != (before[post.key].text, before[post.key].deleted):
             _withdraw(connection, post)
     return Counter(added=len(new), updated=len(changed))
 
@@ -205,6 +231,13 @@ def origins(db: Database, comment_ids: Sequence[int]) -> Sequence[tuple[int, str
     return db.rows(
         query.select_from(comments.join(posts).join(sources)).where(comments.c.id.in_(comment_ids))
     )
+
+
+def has_scoped_keys(db: Database, source_id: int) -> bool | None:
+    """Whether the source's latest answers are known by their thread too. None if it has none."""
+    answers = select(posts.c.key).filter_by(source_id=source_id).where(posts.c.parent_key > "")
+    keys = db.values(answers.order_by(posts.c.written_at.desc()).limit(100))
+    return any(SCOPE_MARK in key for key in keys) if keys else None
 
 
 def above(db: Database, post: Post, count: int) -> list[Post]:
@@ -233,12 +266,17 @@ def earlier_flagged(db: Database, post: Post, count: int | None = None) -> list[
 
 def expire(db: Database, arrived_before: float) -> int:
     """Delete the posts that nobody flagged, a part at a time, so that others can write between."""
-    # An experiment's window may be longer than the team's, and needs its posts until it ends.
-    enrolled = followups.c.about == Followed.ENROLMENT
-    open_windows = (enrolled, followups.c.final.is_(False), followups.c.ends_at > arrived_before)
-    starts = select(posts.c.created_at).select_from(followups.join(comments).join(posts))
-    arrived_before = min([arrived_before, *db.values(starts.where(*open_windows))])
+    # A pending outcome needs its source's posts. A source that has fallen silent gets only so long.
+    pending = (followups.c.final.is_(False), followups.c.ends_at > arrived_before - GRACE_SECONDS)
+    starts = (
+        select(posts.c.source_id, func.min(posts.c.created_at))
+        .select_from(followups.join(comments).join(posts))
+        .where(*pending)
+        .group_by(posts.c.source_id)
+    )
     old = and_(posts.c.created_at < arrived_before, ~posts.c.unread, ~posts.c.erased, ~posts.c.ours)
+    for source_id, start in db.rows(starts):
+        old &= or_(posts.c.source_id != source_id, posts.c.created_at < start)
     unflagged = and_(
         comments.c.state.in_((CommentState.WAITING, CommentState.WITHDRAWN)),
         comments.c.tier == Tier.UNDER,

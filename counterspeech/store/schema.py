@@ -134,6 +134,7 @@ posts = _table(
     _flag("deleted"),
     _flag("erased"),
     Column("unread", Boolean, nullable=False, default=True, index=True),
+    _text("superseded"),
     _text("text"),
     UniqueConstraint("source_id", "key"),
     Index("posts_by_parent", "source_id", "parent_key"),

@@ -24,9 +24,7 @@ def build(services: Services, guard: Guard) -> None:
                 writer=services.writer,
                 remote=services.settings.remote_host,
                 progress=current_progress(),
-                platforms=[
-                    one for one in sources.list_sources(db) if one.is_platform and moderates
-                ],
+                platforms=[one for one in sources.list_sources(db) if one.is_platform],
                 problems=dict(services.courier.problems) if moderates else {},
                 troubles=outbox.troubles_of(db, person.name) if moderates else [],
             )

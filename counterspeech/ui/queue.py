@@ -139,9 +139,12 @@ class QueueTab:
                 if (one.edit_of or one.id) in asked_for or one.origin == "own"
             ]
             pending = pending if arm and arm.kind in ("style", "method") else ""
+        notes = cautions(comment.text, comment.hostile, comment.threatens) + comment.notes
+        if not standing and (kept := enrolment.arm_to_keep(self._db, comment)):
+            notes.append(f"An experiment is following this author. Keep to their arm, “{kept}”.")
         return render(
             "drafts",
-            notes=cautions(comment.text, comment.hostile, comment.threatens) + comment.notes,
+            notes=notes,
             standing=standing,
             overrule=overrule,
             pending=pending,

@@ -150,7 +150,7 @@ def test_an_outcome_is_pending_until_the_source_has_reported_after_its_window(
     assert decisions.decision_on(db, 1).observed == {"civility": "medium", "reentry": "none"}
 
 
-def test_a_comment_with_no_reply_is_followed_too(services, db, bring):
+def test_a_comment_with_no_reply_is_followed_too(cli, services, db, bring):
     bring(*FIRST, post("3", "2", "ben", "again", 2, 1), post("4", "", "ben", "elsewhere", 3, 0))
     deciding.decide(db, "mod", comments.get_comment(db, 1), CommentState.NO_REPLY)
     found = followup_of(db)
@@ -162,6 +162,59 @@ def test_a_comment_with_no_reply_is_followed_too(services, db, bring):
     )
     ((earlier, decision),) = conversation_of(db, comments.get_comment(db, 2)).earlier
     assert (earlier.text, decision.person) == (HATE, "mod")
+    decisions.observe(db, decision.id, Outcome.REENTRY, "none")
+    row = json_lines(cli("export", "comments", "--format", "jsonl"))[0]
+    observed = [row[f"observed_{name}"] for name in ("incivility", "reentry", "by")]
+    assert observed == ["high", "none", "model and person"]
+
+
+def test_a_comeback_that_was_removed_at_once_is_still_hateful(services, db, bring):
+    bring(*FIRST)
+    use(services, posting=False)
+    removed = post("4", "3", "ben", "Women are too stupid for politics.", 3)
+    rows = [OURS | {"deleted": 0}, removed | {"deleted": 1}]
+    bring(*rows)
+    assert (followup_of(db).reentry, waiting(db)) == ("hateful", [])
+    assert bring(*rows).unchanged == 2
+    assert posts.get_post(db, 4).text == ""
+
+
+def test_an_older_file_or_a_blank_body_undoes_no_edit(db, bring):
+    bring(post("1", "", "ben", HARMLESS))
+    bring(post("1", "", "ben", HATE))
+    assert bring(post("1", "", "ben", HARMLESS), post("1", "", "ben", "")).updated == 0
+    assert waiting(db) == [HATE]
+
+
+def test_reddits_ids_are_adopted_and_our_own_reply_is_no_new_work(
+    cli, services, db, bring, tmp_path
+):
+    comment = post("t1_b", "t3_a", "ben", HATE)
+    cli("import", table(tmp_path / "plain.csv", [comment]))
+    use(services, posting=False)
+    bring(comment, post("t1_c", "t1_b", "team", REPLY, 1, hostile=1))
+    assert (waiting(db), followup_of(db).reentry) == ([], "none")
+
+
+def test_posts_numbered_from_zero_are_threaded_and_other_columns_are_refused(db, bring):
+    rows = [post("0", "", "ada", HARMLESS), post("1", "0", "ben", HATE, 1)]
+    bring(*rows)
+    assert comments.get_comment(db, 1).parent == HARMLESS
+    with pytest.raises(UserError, match="has a thread id, unlike earlier files"):
+        bring(*(row | {"thread_id": "x"} for row in rows))
+
+
+def test_a_pending_outcome_keeps_its_posts_but_not_for_ever(db, bring):
+    now = time.time()
+    bring(post("1", "", "ben", HATE, start=now), post("2", "1", "cat", HARMLESS, start=now))
+    assert posts.expire(db, now + 7 * 24 * HOUR) == 0
+    assert posts.expire(db, now + 40 * 24 * HOUR) == 1
+
+
+def test_erasing_a_name_lists_the_accounts_that_used_it(db, bring):
+    bring(*(post(at, "", "John", HARMLESS) | {"author_id": f"u{at}"} for at in "12"))
+    reach = deletion.deletion_reach(db, deletion.Selection(author_names=["John"]))
+    assert sorted(reach.accounts) == ["u1 (forum)", "u2 (forum)"]
 
 
 def test_an_edit_replaces_a_waiting_comment_but_never_what_was_judged(services, db, bring):

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from admin.data.backup import back_up, restore
 from counterspeech.errors import UserError
+from counterspeech.moderation.polling import Poller
 from counterspeech.moderation.posting import Sender
 from counterspeech.sources import connections
 from counterspeech.sources.exports.format import html_text
@@ -297,3 +298,35 @@ def test_a_reply_reads_the_same_after_markdown_and_holds_no_trigger():
         for trigger in ("@room", "u/someone", "#news", ":smile:", "!ban", "\n/")
     )
     assert inert("Stop! It is 50/50, or so: your call.") == "Stop! It is 50/50, or so: your call."
+    cited = "See https://forum.example/@team/our_rules#hate or write to mods@forum.example."
+    assert inert(cited) == inert_markdown(cited) == cited
+
+
+@pytest.mark.parametrize("community", ["discourse"], indirect=True)
+def test_a_long_gap_is_read_between_rate_limits(services, db, community, monkeypatch):
+    community.write(HARMLESS)
+    connect(services, community)
+    for at in range(170):
+        community.write(f"{HARMLESS} {at}")
+    answer, allowed = community.answer, []
+    monkeypatch.setattr(
+        community, "answer", lambda *a: answer(*a) if allowed and allowed.pop() else (429, {})
+    )
+    for _ in range(4):
+        allowed[:] = [True, True]
+        Poller(db).poll(sources.find_source(db, "town"))
+    assert (len(db.rows(posts.select())), sources.find_source(db, "town").error) == (171, "")
+
+
+@pytest.mark.parametrize("community", ["discourse"], indirect=True)
+def test_a_reply_that_a_rate_limit_refused_can_be_undone(services, db, community, monkeypatch):
+    connect(services, community)
+    community.write(HATE)
+    poll(services)
+    use(services)
+    answer = community.answer
+    monkeypatch.setattr(community, "answer", lambda *a: (429, {}) if a[2] else answer(*a))
+    send(services)
+    assert "429" in outbox.troubles_of(db, "mod")[0].error
+    queue.undo(db, "mod")
+    assert waiting(db) == [HATE]

@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 
 from counterspeech.sources.cells import unix_time
 from counterspeech.sources.platforms.inert import inert_markdown
-from counterspeech.sources.platforms.protocol import Page, newer_than
+from counterspeech.sources.platforms.protocol import Page, Unavailable, newer_than
 from counterspeech.sources.platforms.web import Web
 from counterspeech.store.posts import Arrival
 
+GAP = "The forum's list ended before the last post that we had, so some may have been missed."
 _QUOTE = re.compile(r"\[quote\b[^\]]{0,300}\]\s*(.{0,5000}?)\s*\[/quote\]", re.DOTALL)
 
 
@@ -42,8 +43,8 @@ class Discourse:
             deleted=bool(post.get("deleted_at") or post.get("user_deleted")),
         )
 
-    def _newest_first(self) -> Iterator[tuple[int, Arrival]]:
-        query: dict[str, int] = {}
+    def _newest_first(self, before: int | None = None) -> Iterator[tuple[int, Arrival]]:
+        query = {"before": before} if before else {}
         while page := self._web("GET", "/posts.json", params=query)["latest_posts"]:
             yield from ((post["id"], self._post(post)) for post in page)
             # Some releases include the post that is named, and some do not.
@@ -55,8 +56,28 @@ class Discourse:
         return f"user {self._web('GET', '/session/current.json')['current_user']['id']}"
 
     def poll(self, cursor: Mapping[str, Any]) -> Iterator[Page]:
-        posts, last, _ = newer_than(cursor.get("last"), self._newest_first())
-        yield Page(posts, {"last": last})
+        """A long gap meets the rate limit, so the cursor also keeps how far back it has read."""
+        last, read = cursor.get("last"), dict[int, Arrival]()
+
+        def noted() -> Iterator[tuple[int, Arrival]]:
+            for number, post in self._newest_first(cursor.get("before")):
+                read[number] = post
+                yield number, post
+
+        try:
+            posts, highest, whole = newer_than(last, noted())
+        except Unavailable:
+            if read and last:
+                highest = max(last, cursor.get("highest", 0), *read)
+                gap = {"last": last, "before": min(read), "highest": highest}
+                yield Page(
+                    list(read.values())[::-1], gap if min(read) > last else {"last": highest}
+                )
+            raise
+        caught_up = {"last": max(highest, cursor.get("highest", 0))}
+        yield Page(posts, caught_up, "" if whole else GAP)
+        if cursor.get("before"):
+            yield from self.poll(caught_up)
 
     def fetch(self, key: str) -> Arrival:
         post = self._web("GET", f"/posts/by_number/{key}.json", absent=["not_found"])

@@ -1,4 +1,4 @@
-"""What a platform must be able to do, and the two ways in which it can fail."""
+"""What a platform must be able to do, and the ways in which it can fail."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +19,10 @@ class Unavailable(UserError):
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class RateLimited(Unavailable):
+    """It may work later, and it has certainly done nothing now."""
 
 
 class Rejected(UserError):

@@ -12,7 +12,13 @@ from counterspeech.sources.cells import is_removed
 from counterspeech.sources.exports.reddit import SITE
 from counterspeech.sources.platforms import web
 from counterspeech.sources.platforms.inert import inert_markdown
-from counterspeech.sources.platforms.protocol import Page, Rejected, Unavailable, newer_than
+from counterspeech.sources.platforms.protocol import (
+    Page,
+    RateLimited,
+    Rejected,
+    Unavailable,
+    newer_than,
+)
 from counterspeech.store.posts import Arrival
 
 LISTING_POSTS = 900
@@ -45,12 +51,12 @@ def _sorted_failures() -> Iterator[None]:
         yield
     except RedditAPIException as error:
         if any(item.error_type == "RATELIMIT" for item in error.items):
-            raise Unavailable("Reddit wants a pause between replies.", RATE_LIMIT_SECONDS) from None
+            raise RateLimited("Reddit wants a pause between replies.", RATE_LIMIT_SECONDS) from None
         raise Rejected(f"Reddit refused: {error}") from None
     except prawcore.ResponseException as error:
         status = error.response.status_code
         if status in (200, 408, 429) or status >= 500:
-            raise Unavailable(
+            raise (RateLimited if status == 429 else Unavailable)(
                 f"Reddit answered {status}.", web.retry_after(error.response.headers)
             ) from None
         raise Rejected(f"Reddit answered {status}. Check the subreddit and the account.") from None

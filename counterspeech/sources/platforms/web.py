@@ -8,7 +8,7 @@ import httpx
 
 from counterspeech import __version__
 from counterspeech.settings import is_loopback
-from counterspeech.sources.platforms.protocol import Rejected, Unavailable
+from counterspeech.sources.platforms.protocol import RateLimited, Rejected, Unavailable
 
 TIMEOUT_SECONDS = 20
 LONGEST_PAUSE_SECONDS = 3600
@@ -84,7 +84,8 @@ class Web:
             return None
         message = f"The server answered {status}. {_complaint(body)}".strip()
         if status in (408, 429) or status >= 500 or code in passing:
-            raise Unavailable(message, retry_after(response.headers))
+            failure = RateLimited if status == 429 else Unavailable
+            raise failure(message, retry_after(response.headers))
         if response.is_redirect:
             message += f" It has moved to {response.headers.get('location', '')[:200]}"
         raise Rejected(message)
