@@ -28,7 +28,7 @@ DESIGNS = {
 if __name__ == "__main__":
     for name, values in DESIGNS.items():
         design = Design(name=name, seed=0, **values)
-        covered, power, authors = coverage_and_power(design, runs=1000)
+        authors, first, every, power = coverage_and_power(design, runs=1000)
         print(
-            f"| {name} | {authors} | {covered:.1%} | {design.power:.0%} | {power:.1%} |", flush=True
+            f"| {name} | {authors} | {first:.1%} | {every:.1%} | {design.power:.0%} | {power:.1%} |"
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from admin.data.export import zipped
 from admin.data.markdown import markdown_table
 from counterspeech.errors import UserError
-from counterspeech.moderation.experiments.analysis import LEAST_UNITS
+from counterspeech.moderation.experiments.analysis import FIRST, LEAST_EVENTS, LEAST_UNITS
 from counterspeech.moderation.experiments.design import MEASURES, Design
 from counterspeech.moderation.experiments.results import CODEBOOK, results_of
 from counterspeech.sources.cells import category, identifier, person
@@ -27,16 +27,17 @@ METHOD = f"""## Procedure
 
 A moderator confirms that a comment is eligible, and only then sees its arm. Threats are never
 enrolled. Authors are randomised in permuted blocks of two or three rounds of the shares, and keep
-their arm. A moderator may overrule the arm, which is recorded. Nobody sees an effect until the
-experiment has stopped and every window has ended.
+their arm. A moderator may overrule the arm, which is recorded. The app computes no effect until the
+experiment has stopped and every window has ended. Moderators still see what authors post.
 
 ## Analysis
 
-Each arm is compared with the first, by assigned arm, over the comments whose outcome is known. The
-estimate is the difference in means, by least squares, with standard errors clustered by author. The
-test is two-sided at 5%, with Bonferroni's correction for the number of comparisons. Nothing is
-concluded from fewer than {LEAST_UNITS} authors in an arm. Outcomes other than the primary one are
-exploratory. A detector labels which posts are hostile.
+Each arm is compared with the first, by assigned arm, over each author's first enrolled comment,
+where its outcome is known. The estimate is the difference in means, by least squares, with standard
+errors clustered by author. The test is two-sided at 5%, with Bonferroni's correction for the number
+of comparisons. Nothing is concluded from fewer than {LEAST_UNITS} authors in an arm, or from a
+yes-or-no outcome of whose rarer value an arm would expect fewer than {LEAST_EVENTS}. Outcomes other
+than the primary one are exploratory. A detector labels which posts are hostile.
 """
 
 
@@ -59,6 +60,9 @@ def preregistration(experiment: Experiment) -> str:
         "Power": design.power,
         "Planned authors": experiment.plan["authors"],
         "Seed": design.seed,
+        "Drafts, unless an arm says otherwise": design.voice.model_dump_json(
+            include={"method", "k", "outcome", "rank", "style", "length", "language", "rules"}
+        ),
     }
     arms = [
         (name, arm.share, " ".join(arm.value.split())) for name, arm in design.named_arms.items()
@@ -156,7 +160,10 @@ def read_experiment(
         raise UserError(
             f"{table.name} has no outcome '{unknown[0][:40]}'. It has: {listed(others)}."
         )
-    for column in outcomes or others:
+    marks = [FIRST] * (FIRST in others)
+    if marks:
+        table.summary.notes.append(f"Only the rows whose {FIRST} is 1 are analysed.")
+    for column in dict.fromkeys([*(outcomes or others), *marks]):
         if others.count(column) > 1 and column.strip():
             raise UserError(f"{table.name} has two columns named '{column[:40]}'. Rename one.")
         if column.strip() and (values := _outcome(table, column, bool(outcomes))):
@@ -165,6 +172,6 @@ def read_experiment(
             table.summary.notes.append(
                 f"The column '{column[:40]}' is not an outcome: it has no name or no numbers."
             )
-    if len(rows.columns) == 2:
+    if len(rows.columns) == 2 + len(marks):
         raise UserError(f"{table.name} has no column of numbers beside the unit and the arm.")
     return rows, arms, table.summary

@@ -1,7 +1,6 @@
 """Designing, running and reading experiments."""
 
 from admin.ui.page import render
-from counterspeech.drafting.options import Method
 from counterspeech.drafting.prompts import STYLES
 from counterspeech.errors import UserError
 from counterspeech.moderation.experiments.design import MAX_ARMS, MEASURES, Design
@@ -11,6 +10,7 @@ from counterspeech.services import Services
 from counterspeech.store import experiments, sources
 from counterspeech.store.states import ExperimentState, Role
 from counterspeech.team.accounts import Person
+from counterspeech.team.periods import team_periods
 from counterspeech.team.voice import team_voice
 from counterspeech.ui.access import Guard
 from counterspeech.ui.cards import METHODS
@@ -49,12 +49,15 @@ def _design(services: Services, fields: Fields) -> Design:
     for at in (at for at in range(MAX_ARMS) if fields[f"arm_{at}"]):
         kind, _, value = fields.choice(f"arm_{at}", _arm_choices(services)).partition(":")
         arms.append({"kind": kind, "value": value, "share": fields[f"share_{at}"]})
-    design = Design.checked({name: fields[name].strip() for name in PLAIN_FIELDS} | {"arms": arms})
-    for arm in (arm for arm in design.arms if arm.kind == "method"):
-        if obstacle := services.writer.obstacle(
-            team_voice(services.db).but(method=Method(arm.value))
-        ):
+    voice = team_voice(services.db).but(threshold=None, templates=[])
+    plain = {name: fields[name].strip() for name in PLAIN_FIELDS}
+    design = Design.checked(plain | {"arms": arms, "voice": voice})
+    for arm in (arm for arm in design.arms if arm.kind in ("style", "method")):
+        if obstacle := services.writer.obstacle(design.voice_of(arm)):
             raise UserError(obstacle)
+        adapter = services.writer.adapter(design.voice_of(arm))
+        if arm.kind == "style" and adapter and adapter.paper_prompt:
+            raise UserError("The team's adapter uses the paper's prompt, which has no styles.")
     return design
 
 
@@ -73,6 +76,7 @@ def build(services: Services, guard: Guard) -> None:
             sources={source.name: source.name for source in sources.list_sources(db)},
             arm_choices=_arm_choices(services),
             max_arms=MAX_ARMS,
+            window_hours=team_periods(db).window_hours,
             measures=MEASURES,
         )
         return Update(html, message)
@@ -92,7 +96,7 @@ def build(services: Services, guard: Guard) -> None:
             f"Start “{design.name}”? It needs about {planned.authors:,} authors, and its "
             "design cannot be changed afterwards."
         )
-        experiments.start(db, design.name, design.model_dump(), vars(planned))
+        experiments.start(db, design.name, design.model_dump(mode="json"), vars(planned))
         return show(person, Fields({}), "Started. The queue now asks about eligible comments.")
 
     def move(person: Person, fields: Fields) -> Update:

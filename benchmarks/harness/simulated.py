@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from counterspeech.moderation.experiments.analysis import effects
+from counterspeech.moderation.experiments.analysis import FIRST, effects
 from counterspeech.moderation.experiments.design import MEASURES
 from counterspeech.moderation.experiments.planning import authors_needed, spread_of
 
@@ -21,15 +21,25 @@ def comments(rng, arms, binary, effect):
     return pd.DataFrame({"unit": authors, "arm": arm, "value": value})
 
 
+def as_the_app_marks(rows):
+    return rows.assign(**{FIRST: ~rows["unit"].duplicated()})
+
+
 def coverage_and_power(design, runs, seed=0):
-    """At the size that the planner gives from a history of 2,000 authors. Also that size."""
+    """At the size that the planner gives from a history of 2,000 authors: that size, how often
+    the app's interval covers the truth, how often one over all rows does, and the app's power.
+    """
     rng, binary = np.random.default_rng(seed), MEASURES[design.primary].binary
-    history = comments(rng, ["no reply"] * 2000, binary, 0)
-    authors = authors_needed(design, spread_of(history["unit"], history["value"], binary))
+    history = comments(rng, ["no reply"] * 2000, binary, 0).drop_duplicates("unit")
+    authors = authors_needed(design, spread_of(history["value"].tolist(), binary))
     arms, names = [design.arm_at(at) for at in range(authors)], list(design.named_arms)
-    found = [
-        effects(comments(rng, arms, binary, design.effect), ["value"], names)["value"][names[1]]
-        for _ in range(runs)
+    tables = [comments(rng, arms, binary, design.effect) for _ in range(runs)]
+    by_first, by_all = (
+        [effects(rows, ["value"], names)["value"][names[1]] for rows in marked]
+        for marked in (map(as_the_app_marks, tables), tables)
+    )
+    covered = [
+        np.mean([one.low <= design.effect <= one.high for one in found])
+        for found in (by_first, by_all)
     ]
-    covered = np.mean([one.low <= design.effect <= one.high for one in found])
-    return covered, np.mean([one.verdict == "lower" for one in found]), authors
+    return authors, *covered, np.mean([one.verdict == "lower" for one in by_first])

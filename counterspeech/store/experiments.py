@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import Select, func, insert, select, update
 
 from counterspeech.errors import Stale, UserError
 from counterspeech.store.database import Database
+from counterspeech.store.followups import HOUR
 from counterspeech.store.posts import Post
 from counterspeech.store.schema import (
     comments,
@@ -91,10 +92,31 @@ def running(db: Database) -> Experiment | None:
     return db.first(Experiment, select(experiments).filter_by(state=ExperimentState.RUNNING))
 
 
+def _open_windows() -> Select[Any]:
+    """The arms of the enrolments whose window has not ended."""
+    ends_at = func.coalesce(followups.c.ends_at, enrolments.c.created_at + followups.c.hours * HOUR)
+    return (
+        select(subjects.c.arm)
+        .join(enrolments, enrolments.c.subject_id == subjects.c.id)
+        .join(followups, followups.c.id == enrolments.c.followup_id)
+        .where(ends_at > time.time())
+    )
+
+
+def open_arm(db: Database, post: Post) -> str | None:
+    theirs = (subjects.c.source_id == post.source_id, subjects.c.author == post.author)
+    return next(iter(db.values(_open_windows().where(*theirs).limit(1))), None)
+
+
 def start(db: Database, name: str, design: Mapping[str, Any], plan: Mapping[str, Any]) -> int:
     with db.writing() as connection:
         if other := connection.scalar(select(experiments.c.name).where(_UNFINISHED)):
             raise UserError(f"Stop “{other}” first: an author can be in one experiment at a time.")
+        if connection.scalar(_open_windows().limit(1)):
+            raise UserError(
+                "The last experiment's windows are still open, and new replies would spoil its "
+                "result. Start once they have ended."
+            )
         if connection.scalar(select(experiments.c.id).filter_by(name=name)):
             raise UserError(f"There has already been an experiment named “{name}”.")
         new = insert(experiments).values(
@@ -211,4 +233,4 @@ def past_comments(db: Database, since: float) -> Sequence[Past]:
             comments.c.state != CommentState.NOT_HATE,
         )
     )
-    return db.all(Past, query)
+    return db.all(Past, query.order_by(posts.c.written_at))

@@ -1,5 +1,6 @@
 """The report, in the page and as one file. Neither holds a comment's text or its author."""
 
+from datetime import UTC, date, datetime
 from typing import Any
 
 import gradio as gr
@@ -43,11 +44,19 @@ def build(services: Services, guard: Guard) -> None:
         ]
 
 
+def _day(moment: float) -> date:
+    return datetime.fromtimestamp(moment, UTC).date()
+
+
 def report_file(services: Services, first: str, last: str) -> str:
     report = make_report(services.db, *date_range(first, last))
     figures = filter(None, report_charts.charts(report))
     finished = (
-        results_of(services.db, one) for one in list_experiments(services.db) if one.stopped_at
+        results_of(services.db, one)
+        for one in list_experiments(services.db)
+        if one.stopped_at
+        and _day(one.created_at) <= report.last
+        and _day(one.stopped_at) >= report.first
     )
     return render(
         "report_file",

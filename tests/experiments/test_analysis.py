@@ -4,12 +4,14 @@ import json
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from benchmarks.experiments import DESIGNS, EMPATHY, FACTS, NO_REPLY
-from benchmarks.harness.simulated import comments, coverage_and_power
+from benchmarks.harness.simulated import as_the_app_marks, comments, coverage_and_power
 from counterspeech.errors import UserError
+from counterspeech.moderation.experiments.analysis import effects
 from counterspeech.moderation.experiments.design import Design
 from counterspeech.moderation.experiments.planning import Spread, authors_needed
 from tests.helpers import table
@@ -17,8 +19,8 @@ from tests.helpers import table
 
 def test_intervals_cover_the_truth_and_the_planned_size_has_its_power():
     design = Design(name="a", seed=0, **DESIGNS["A share, two arms"])
-    covered, power, _ = coverage_and_power(design, runs=1000)
-    assert 0.93 <= covered <= 0.97
+    _, *covered, power = coverage_and_power(design, runs=1000)
+    assert 0.93 <= min(covered) <= max(covered) <= 0.97
     assert abs(power - design.power) <= 0.05
 
 
@@ -27,6 +29,36 @@ def test_the_planner_gives_the_textbooks_size_for_single_comments():
     assert authors_needed(design, Spread(0.0, 1.0)) == 128
     assert authors_needed(design.but(effect=50), Spread(0.0, 1.0)) == 20
     assert authors_needed(design.but(effect=0.001), Spread(0.0, 1.0)) > 30_000_000
+
+
+def test_the_planner_refuses_an_effect_that_a_share_cannot_have():
+    with pytest.raises(UserError, match="share here is 4%"):
+        authors_needed(Design(name="a", arms=[NO_REPLY, EMPATHY]), Spread(0.04, 0.04))
+
+
+def test_an_arm_that_only_stops_repeats_is_not_said_to_calm_threads():
+    rows = pd.DataFrame(
+        {"unit": f"{arm}{at}", "arm": arm, "value": 2 * (at % 5 == 0)}
+        for arm in "ab"
+        for at in range(200)
+        for _ in range(5 if arm == "a" and at % 5 == 0 else 1)
+    )
+    assert effects(rows, ["value"], "ab")["value"]["b"].verdict == "lower"
+    assert effects(as_the_app_marks(rows), ["value"], "ab")["value"]["b"].difference == 0
+
+
+@pytest.mark.parametrize(("events", "verdict"), [(6, "too_few"), (40, "lower")])
+def test_a_small_arm_without_a_rare_outcome_shows_no_effect(events, verdict):
+    rows = pd.DataFrame(
+        {"unit": at, "arm": "ab"[at >= 100], "value": at < events} for at in range(120)
+    )
+    assert effects(rows, ["value"], "ab")["value"]["b"].verdict == verdict
+
+
+def test_the_prompt_arm_gets_one_draft_and_the_select_arm_several():
+    arms = [{"kind": "method", "value": name} for name in ("prompt", "select")]
+    design = Design(name="a", arms=arms)
+    assert [design.voice_of(arm).drafts for arm in design.arms] == [1, 5]
 
 
 def test_blocks_keep_the_shares_and_follow_the_seed():

@@ -46,7 +46,7 @@ def hate(key, author, text=HATE):
 def start(db, *arms, **values):
     design = Design(name="Trial", seed=1, arms=arms, window_hours=24, **values)
     return experiments.get_experiment(
-        db, experiments.start(db, "Trial", design.model_dump(), {"authors": 60})
+        db, experiments.start(db, "Trial", design.model_dump(mode="json"), {"authors": 60})
     )
 
 
@@ -103,6 +103,8 @@ def test_a_planted_effect_is_recovered_and_no_other_is_claimed(
         bool(effect),
         not effect,
     )
+    assert "It followed 60 authors for 24 hours each" in report
+    assert "Experiment:" not in report_file(services, "2020-01-01", "2020-02-01")
     assert not any(private in report for private in (HATE, "member1", REPLY))
 
     cli("experiment", "export", 1, "--out", tmp_path / "rows.csv")
@@ -146,10 +148,15 @@ def test_an_author_keeps_one_arm_whoever_enrols_them_and_whatever_is_undone(serv
         enrolment.screen(db, "mod", queued[14], True)
     experiments.set_state(db, experiment.id, ExperimentState.PAUSED)
     assert enrolment.standing_of(db, queued[15]) is None
+    arm = enrolment.standing_of(db, queued[12]).arm_name
+    assert f"Keep to their arm, “{arm}”" in QueueTab(services)._drafts(LOCAL, queued[15])
+    experiments.set_state(db, experiment.id, ExperimentState.STOPPED)
+    with pytest.raises(UserError, match="windows are still open"):
+        start(db, NO_REPLY, TEMPLATE)
 
     deletion.delete_comments(db, deletion.Selection(author_names=["member0"]))
     assert b"member0" not in db.path.read_bytes()
-    assert sum(arm.missing for arm in results_of(db, experiment).arms.values()) == 4
+    assert sum(arm.missing for arm in results_of(db, experiment).arms.values()) == 1
 
 
 def test_enrolment_outlasts_drafting_an_edit_and_expiry_but_gives_way_to_a_threat(services, db):
@@ -160,6 +167,8 @@ def test_enrolment_outlasts_drafting_an_edit_and_expiry_but_gives_way_to_a_threa
     )
     services.drafter.step()
     assert comments.get_comment(db, 1).wants_drafts
+    save_voice(db, Voice(length="medium"))
+    assert enrolment.voice_for(db, comments.get_comment(db, 1)).length == "short"
 
     arrive(
         services, hate("c", "ben", "Women are too stupid for politics."), hate("d", "ben", HARMLESS)
@@ -169,6 +178,17 @@ def test_enrolment_outlasts_drafting_an_edit_and_expiry_but_gives_way_to_a_threa
     assert posts.expire(db, time.time()) == 0
     arrive(services, hate("c", "ben", "I know where you live and I am coming to hurt you."))
     assert enrolment.standing_of(db, comments.get_comment(db, 3)) is None
+
+
+def test_deleting_an_authors_later_hate_does_not_undo_it(services, db, monkeypatch):
+    arrive(services, hate("c", "ben"))
+    experiment = start(db, NO_REPLY, EMPATHY)
+    enrolment.screen(db, "mod", comments.get_comment(db, 1), True)
+    arrive(services, hate("d", "ben", "Women are too stupid for politics."))
+    deletion.delete_comments(db, deletion.Selection(comment_id=2))
+    a_day_later(services, monkeypatch)
+    (enrolled,) = experiments.enrolled(db, experiment.id)
+    assert (enrolled.final, enrolled.later_hostile) == (True, 1)
 
 
 def test_an_experiment_is_designed_run_stopped_and_read_in_the_browser(
@@ -224,7 +244,7 @@ def test_an_experiment_is_designed_run_stopped_and_read_in_the_browser(
         expect(other.locator("#queue .empty")).to_be_visible()
 
         page.get_by_role("button", name="Pause", exact=True).click()
-        expect(page.locator("#experiment-arms tr").nth(1).locator("td").nth(3)).to_have_text("1")
+        expect(page.locator("#experiment-arms tr").nth(1).locator("td").nth(2)).to_have_text("1")
         page.get_by_role("button", name="Stop", exact=True).click()
         expect(page.locator("#experiment")).to_contain_text("once every window has ended")
         a_day_later(services, monkeypatch)

@@ -9,6 +9,11 @@ import pandas as pd
 ALPHA = 0.05
 LEAST_UNITS = 10
 """In each arm. With fewer, clustered intervals are too narrow, and nothing is concluded."""
+LEAST_EVENTS = 5
+"""Of a yes-or-no outcome's rarer value, that each arm would have if the arms did not differ. An arm
+that has none by chance shows no variance, and would pass for an effect."""
+FIRST = "first_of_author"
+"""The column that marks the rows which count. How many follow depends on the arm."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,11 @@ def _effect(pair: pd.DataFrame, comparisons: int) -> Effect:
     wide_low, wide_high = fitted.conf_int(ALPHA / comparisons)[1].tolist()
     p = float(fitted.pvalues[1])
     verdict = "lower" if wide_high < 0 else "higher" if wide_low > 0 else "unclear"
-    verdict = verdict if min(units) >= LEAST_UNITS else "too_few"
+    share = pair["value"].mean()
+    rare = pair["value"].isin([0, 1]).all() and (
+        min(share, 1 - share) * min(len(arm), len(control)) < LEAST_EVENTS
+    )
+    verdict = "too_few" if rare or min(units) < LEAST_UNITS else verdict
     return Effect(
         *counts, *means, low, high, p, wide_low, wide_high, min(1.0, p * comparisons), verdict
     )
@@ -74,6 +83,7 @@ def effects(
     the control.
     """
     control, *others = arms
+    rows = rows[rows[FIRST] == 1] if FIRST in rows else rows
 
     def against_control(outcome: str, arm: str) -> Effect:
         pair = rows[rows["arm"].isin([control, arm])]
@@ -84,7 +94,11 @@ def effects(
         }
         return _effect(pd.DataFrame(columns), len(others))
 
-    return {outcome: {arm: against_control(outcome, arm) for arm in others} for outcome in outcomes}
+    return {
+        outcome: {arm: against_control(outcome, arm) for arm in others}
+        for outcome in outcomes
+        if outcome != FIRST
+    }
 
 
 def sentence(what: str, arm: str, control: str, effect: Effect, share: bool) -> str:
@@ -101,9 +115,9 @@ def sentence(what: str, arm: str, control: str, effect: Effect, share: bool) -> 
     if effect.verdict == "too_few":
         enough = min(effect.units, effect.control_units) >= LEAST_UNITS
         why = (
-            "the outcome did not vary"
+            "the outcome hardly varied"
             if enough
-            else f"it is known for {effect.units:,} and {effect.control_units:,} of them"
+            else f"it is known for {effect.units:,} and {effect.control_units:,} authors"
         )
         return f"{what}: too few to tell whether “{arm}” differs from “{control}”, as {why}."
     levels = (

@@ -13,6 +13,7 @@ from counterspeech.drafting.prompts import STYLES
 from counterspeech.errors import UserError
 from counterspeech.store.experiments import Measured
 from counterspeech.store.followups import LONGEST_WINDOW_HOURS
+from counterspeech.team.voice import Voice
 from counterspeech.text import checked
 
 MAX_ARMS = 6
@@ -94,6 +95,8 @@ class Design(Config):
     """The smallest difference from the control that is worth finding."""
     power: float = Field(0.8, ge=0.5, le=0.99)
     seed: int = Field(default_factory=lambda: secrets.randbelow(SEEDS))
+    voice: Voice = Field(default_factory=Voice)
+    """The team's at the start. The arms keep drafting with it."""
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -115,6 +118,15 @@ class Design(Config):
             return "no reply" if arm.kind == "no_reply" else f"{arm.kind} {value}"
 
         return {name(number, arm): arm for number, arm in enumerate(self.arms, 1)}
+
+    def voice_of(self, arm: Arm) -> Voice:
+        """For an arm that is a style or a method. `prompt` and `select` differ only in their k."""
+        if arm.kind == "style":
+            return self.voice.but(style=arm.value)
+        method = Method(arm.value)
+        return self.voice.but(
+            method=method, k=1 if method is Method.PROMPT else max(2, self.voice.k)
+        )
 
     def admits(self, source: str, kind: str, language: str, severity: float) -> bool:
         chosen = ((self.source, source), (self.kind, kind), (self.language, language))

@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass
 
-from counterspeech.drafting.options import Method
 from counterspeech.errors import Stale
 from counterspeech.moderation.experiments.design import Arm, Design
 from counterspeech.store import comments, experiments, posts, sources
@@ -83,14 +82,18 @@ def screen(db: Database, person: str, comment: Comment, eligible: bool) -> None:
 def voice_for(db: Database, comment: Comment) -> Voice:
     """The team's voice, with whatever the comment's arm sets."""
     voice, standing = team_voice(db), standing_of(db, comment)
-    arm = standing.arm if standing else None
-    if arm is None or arm.kind == "no_reply":
+    if standing is None or (arm := standing.arm) is None or arm.kind == "no_reply":
         return voice
     if arm.kind == "template":
         return voice.but(templates=[*dict.fromkeys([*voice.templates, arm.value])])
-    return (
-        voice.but(style=arm.value) if arm.kind == "style" else voice.but(method=Method(arm.value))
-    )
+    frozen = Design(**standing.experiment.design).voice_of(arm)
+    return frozen.but(threshold=voice.threshold, templates=voice.templates)
+
+
+def arm_to_keep(db: Database, comment: Comment) -> str | None:
+    """For a comment that is not enrolled: its author's arm, while their outcome is still open."""
+    post = posts.get_post(db, comment.post_id)
+    return experiments.open_arm(db, post) if post and not comment.threatens else None
 
 
 def follows(arm: Arm, reply: Reply | None, before_edit: str | None = None) -> bool:

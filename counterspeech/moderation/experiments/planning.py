@@ -5,13 +5,15 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pandas as pd
+import numpy as np
 
+from counterspeech.errors import UserError
 from counterspeech.moderation.experiments.analysis import ALPHA, LEAST_UNITS
 from counterspeech.moderation.experiments.design import MEASURES, Design, measures_of
 from counterspeech.store.database import Database
 from counterspeech.store.experiments import past_comments
 from counterspeech.store.inbox import DAY
+from counterspeech.team.periods import team_periods
 
 HISTORY_DAYS = 90
 AUTHORS_TO_ESTIMATE = 30
@@ -23,7 +25,6 @@ class Spread:
     mean: float | None
     """None where the community has too little history, and the variance is an assumption."""
     variance: float
-    """Of an arm's mean, times its number of authors."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,11 @@ class Plan:
     """Until the last author's window has ended. None if no eligible comment has come yet."""
 
 
-def spread_of(units: Sequence[object], values: Sequence[float], binary: bool) -> Spread:
-    """The same sum over authors as the analysis makes, so repeat authors are allowed for."""
-    frame = pd.DataFrame({"unit": units, "value": values}, dtype=object).astype({"value": float})
-    authors = frame["unit"].nunique()
-    if authors < AUTHORS_TO_ESTIMATE or frame["value"].nunique() < 2:
+def spread_of(values: Sequence[float], binary: bool) -> Spread:
+    """From one value for each author."""
+    if len(values) < AUTHORS_TO_ESTIMATE or len(set(values)) < 2:
         return Spread(None, 0.25 if binary else ASSUMED_INCIVILITY_VARIANCE)
-    mean = frame["value"].mean()
-    by_author = (frame["value"] - mean).groupby(frame["unit"]).sum()
-    return Spread(float(mean), float(by_author.var() / (len(frame) / authors) ** 2))
+    return Spread(float(np.mean(values)), float(np.var(values, ddof=1)))
 
 
 def authors_needed(design: Design, spread: Spread) -> int:
@@ -52,6 +49,11 @@ def authors_needed(design: Design, spread: Spread) -> int:
 
     treated = spread.variance
     if MEASURES[design.primary].binary and spread.mean is not None:
+        if not 0 <= spread.mean + design.effect <= 1:
+            raise UserError(
+                f"This outcome's share here is {spread.mean:.0%}, so it cannot change by "
+                f"{design.effect:g}. Give a smaller effect."
+            )
         # A share's variance moves with the share.
         moved = min(max(spread.mean + design.effect, 0.01), 0.99)
         treated *= moved * (1 - moved) / (spread.mean * (1 - spread.mean))
@@ -76,9 +78,11 @@ def plan_for(db: Database, design: Design) -> Plan:
         for row in past_comments(db, now - HISTORY_DAYS * DAY)
         if design.admits(row.source, row.kind, row.language, row.severity)
     ]
-    known = [row for row in past if row.final]
-    values = [measures_of(row)[design.primary] or 0.0 for row in known]
-    spread = spread_of([row.unit for row in known], values, MEASURES[design.primary].binary)
+    firsts = {row.unit: row for row in reversed(past) if row.final}.values()
+    values = [measures_of(row)[design.primary] or 0.0 for row in firsts]
+    # The history was measured over the team's window, and says little about another.
+    comparable = design.window_hours == team_periods(db).window_hours
+    spread = spread_of(values if comparable else [], MEASURES[design.primary].binary)
     authors, seen = authors_needed(design, spread), len({row.unit for row in past})
     days_seen = max((now - min((row.written_at for row in past), default=now)) / DAY, 1)
     days = authors / (seen / days_seen) + design.window_hours / 24 if seen else None

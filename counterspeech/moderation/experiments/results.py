@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from counterspeech.moderation.experiments.analysis import Effect, effects, sentence
+from counterspeech.moderation.experiments.analysis import FIRST, Effect, effects, sentence
 from counterspeech.moderation.experiments.design import MEASURES, Design, measures_of
 from counterspeech.moderation.experiments.enrolment import follows
 from counterspeech.store import decisions, experiments
@@ -18,11 +18,12 @@ from counterspeech.store.states import CommentState, ExperimentState
 CODEBOOK = {
     "unit": "A pseudonym for the author, which holds only within this experiment.",
     "arm": "The arm that was assigned, whatever was then done.",
+    FIRST: "1 for the comment with which its author was enrolled. Only these are analysed.",
     "enrolled_on": "The day, in UTC.",
     "decision": (
         "What was decided. Blank if nothing was yet, or if the comment was deleted in the app."
     ),
-    "overruled": "yes if the decision was not what the arm asked for.",
+    "overruled": "yes if the decision was not what the arm asked for. No arm asks to escalate.",
     "status": (
         "measured; pending, while the window is open; or missing, if the source has not reported "
         "since it ended or the comment was deleted in the app."
@@ -41,9 +42,11 @@ CODEBOOK = {
 
 @dataclass(frozen=True)
 class ArmFigures:
+    """Each counts authors, by their first comment. The number of comments is itself an outcome."""
+
     authors: int
-    comments: int
     overruled: int
+    """On any of their enrolled comments."""
     undecided: int
     pending: int
     missing: int
@@ -72,15 +75,37 @@ class Results:
             for arm, effect in found.items()
         ]
 
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of the sentences must know as well."""
+        authors, overruled, missing = (
+            sum(getattr(arm, name) for arm in self.arms.values())
+            for name in ("authors", "overruled", "missing")
+        )
+        found = [
+            f"It followed {authors:,} authors for {self.design.window_hours:g} hours each. "
+            f"Moderators overruled the arm for {overruled:,} of them."
+        ]
+        if missing:
+            found.append(
+                f"The outcome is missing for {missing:,}. The result can change if their source "
+                "reports later."
+            )
+        if authors < self.experiment.plan["authors"]:
+            found.append(
+                "It stopped short of its planned size, so it could easily have missed an effect."
+            )
+        return found
+
 
 def _figures(rows: pd.DataFrame) -> ArmFigures:
     def mean(values: pd.Series) -> float | None:
         return float(values.mean()) if len(values) else None
 
+    overruled, rows = rows[rows["overruled"] == "yes"], rows[rows[FIRST] == 1]
     return ArmFigures(
-        authors=rows["unit"].nunique(),
-        comments=len(rows),
-        overruled=int((rows["overruled"] == "yes").sum()),
+        authors=len(rows),
+        overruled=overruled["unit"].nunique(),
         undecided=int(rows["decision"].isna().sum()),
         pending=int((rows["status"] == "pending").sum()),
         missing=int((rows["status"] == "missing").sum()),
@@ -111,14 +136,21 @@ def results_of(db: Database, experiment: Experiment) -> Results:
     open_windows = [ends_at(one) for one in enrolled if status(one) == "pending"]
     shown = experiment.state is ExperimentState.STOPPED and not open_windows
 
+    firsts = {one.unit: one for one in reversed(enrolled)}
+
     def row(one: Enrolled) -> dict[str, Any]:
         decision = decided.get(one.latest_id or 0)
-        if decision and decision.comment.state is CommentState.LATER:
+        if decision and decision.comment.state in (CommentState.LATER, CommentState.WITHDRAWN):
             decision = None
-        followed = decision and follows(arms[one.arm], decision.reply, decision.before_edit)
+        followed = (
+            decision
+            and decision.comment.state is not CommentState.ESCALATED
+            and follows(arms[one.arm], decision.reply, decision.before_edit)
+        )
         return {
             "unit": f"author-{one.unit}",
             "arm": one.arm,
+            FIRST: int(firsts[one.unit] is one),
             "enrolled_on": time.strftime("%Y-%m-%d", time.gmtime(one.created_at)),
             "decision": decision.comment.state.value if decision else None,
             "overruled": decision and ("no" if followed else "yes"),
