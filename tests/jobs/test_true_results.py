@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from playwright.sync_api import expect
 from safetensors.torch import load_file, save_file
 
 from admin.data.removal import delete_model
@@ -18,9 +19,8 @@ from counterspeech.errors import UserError
 from counterspeech.models.engines import find_adapter
 from counterspeech.models.library import BUNDLED, Library
 from counterspeech.settings import Settings
-from counterspeech.sources.intake import import_pasted
 from counterspeech.store import studies
-from tests.browser import Client, serving
+from tests.browser import go_to, serving
 from tests.helpers import CASES, COMMENT, GOOD_REPLIES, pairs, quiet, table
 from tests.studies.test_studies import answer_all
 
@@ -98,7 +98,7 @@ def test_a_deleted_model_leaves_the_history_and_keeps_its_name(services, tmp_pat
 
 
 def test_a_new_classifier_is_compared_on_the_same_rows_and_few_are_not_quoted(
-    services, tmp_path, tiny_bert
+    services, tmp_path, tiny_bert, visit
 ):
     data = str(table(tmp_path / "pairs.csv", pairs(90)))
     config = ClassifierConfig(name="mine", data=data, base_model=str(tiny_bert), epochs=1)
@@ -112,12 +112,15 @@ def test_a_new_classifier_is_compared_on_the_same_rows_and_few_are_not_quoted(
     low, high = theirs["auc_intervals"]["none"]
     assert low <= theirs["auc"]["none"] <= high
     services.library.activate("outcomes", "mine")
-    import_pasted(services.db, COMMENT)
-    services.drafter.step()
     with serving(services) as url:
-        client = Client(url)
-        assert f"<small>{low:.2f} to {high:.2f}</small>" in client.act("models", "show")["html"]
-        assert f"tested on only {ours['examples']} replies" in client.act("queue", "show")["html"]
+        page = visit(url)
+        page.get_by_label("Hate comment").fill(COMMENT)
+        page.get_by_role("button", name="Draft replies").click()
+        expect(page.locator("#results")).to_contain_text(f"on only {ours['examples']} replies")
+        go_to(page, "Admin", "Models")
+        cells = page.get_by_role("row", name="reentry: none").get_by_role("cell")
+        expect(cells.nth(1)).to_have_text(str(ours["examples"]))
+        expect(cells.nth(3)).to_contain_text(f"{low:.2f} to {high:.2f}")
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ import pandas
 from playwright.sync_api import expect
 
 from admin.evaluation.report import results_file
+from benchmarks.harness.studies import opened
+from counterspeech.store import studies
 from tests.browser import choose, go_to, serving
 from tests.helpers import COMMENT, GOOD_REPLIES, PASSWORD, add_people, json_lines, table
 
@@ -165,9 +167,7 @@ def test_deletion_shows_what_would_go_and_takes_only_that(cli, services, visit, 
         preview = page.get_by_role("button", name="See what would go")
         delete = page.get_by_role("button", name="Delete for good")
         preview.click()
-        expect(toast).to_have_text(
-            "Give one of these: a comment's number, a date, or some of its words."
-        )
+        expect(toast).to_contain_text("Give one of these: a comment's number, a date")
 
         page.get_by_label("Comment no.").fill("2")
         preview.click()
@@ -191,3 +191,12 @@ def test_deletion_shows_what_would_go_and_takes_only_that(cli, services, visit, 
         delete.click()
         expect(toast).to_have_text("Deleted 2.")
         assert left() == []
+
+        # As in a study made from a table, these comments have never been in the queue.
+        study = opened(services, "Pilot", 2, ["local"], 1)
+        page.get_by_label("or all that contain").fill(f"{COMMENT} 1")
+        preview.click()
+        expect(reach).to_contain_text("“Pilot” loses 4 items")
+        delete.click()
+        expect(toast).to_have_text("Deleted 1.")
+        assert studies.count_comments(services.db, study) == 1

@@ -131,7 +131,7 @@ def test_settings_outlive_a_reload_and_shape_the_queue(services, queued, visit):
         expect(toast).to_have_text("Saved.")
         form.locator("[name=drafts]").fill("11")
         form.get_by_role("button", name="Save the team's voice").click()
-        expect(toast).to_contain_text("from 1 to 10")
+        expect(toast).to_have_text("The number of drafts (k) must be from 1 to 10.")
         chosen = {"drafts": "2", "rules": rules, "templates": template}
         for name, value in chosen.items():
             form.locator(f"[name={name}]").fill(value)

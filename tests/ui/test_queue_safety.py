@@ -62,6 +62,21 @@ def an_insult_is_shown_before_it_is_used(page, db):
     assert (queue.counts(db)["replied"], clipboard(page)) == (0, "untouched")
 
 
+def own_words_are_stored_once(page):
+    page.click("#queue-score-own")  # The step before has sent the same words.
+    expect(page.locator("#cs-toast")).to_contain_text("Scored")
+    expect(page.locator(".card", has_text="Your words")).to_have_count(1)
+
+
+def a_draft_that_is_restored_is_no_edit(page):
+    expect(page.locator(".card", has_text="Select")).to_have_count(5)
+    card = page.locator("#queue-card-1")
+    for text, edits in ((KIND, 1), (card.locator("textarea").input_value(), 0)):
+        card.locator("textarea").fill(text)
+        page.click("#queue-card-1-relevance-yes")
+        expect(card.locator(".tag", has_text="Edited")).to_have_count(edits)
+
+
 def a_stale_comment_is_named_and_left_behind(page, db, bob):
     toast = page.locator("#cs-toast")
     page.locator("#queue-card-1").wait_for()
@@ -131,6 +146,8 @@ def test_a_shared_queue(services, db, visit):
         an_own_reply_outlives_leaving_and_the_list_has_pages(page, db)
         keys_are_shortcuts_after_choosing_an_order(page, db)
         an_insult_is_shown_before_it_is_used(page, db)
+        own_words_are_stored_once(page)
+        a_draft_that_is_restored_is_no_edit(page)
         a_stale_comment_is_named_and_left_behind(page, db, bob)
         logging_out_frees_a_comment(db, bob)
         wait_until(lambda: queue.upcoming(db, "bob", queue.View(search="home 4"), 1)[0].ready)

@@ -17,7 +17,7 @@ from counterspeech.models.library import BUNDLED
 from counterspeech.store import annotation, comments, jobs, queue, replies, users
 from counterspeech.team import accounts
 from counterspeech.team.voice import Comfort, Voice, save_comfort, save_voice, team_voice
-from tests.browser import Client, answer_questions, go_to, serving
+from tests.browser import Client, answer_questions, choose, go_to, serving
 from tests.helpers import (
     COMMENT,
     add_people,
@@ -219,6 +219,19 @@ def a_design_shows_its_k_and_plain_errors(page):
     expect(page.get_by_text("Annotators must have at least 1 chosen.")).to_be_visible()
 
 
+def a_failure_clears_the_last_created(page):
+    """It goes on from the design that the step before has filled in."""
+    create = page.get_by_role("button", name="Create the study")
+    choose(page, "Comments from", "first")
+    choose(page, "Annotators", "lead", "sam")
+    page.get_by_label("Comments", exact=True).fill("1")
+    create.click()
+    expect(page.get_by_text("Created.")).to_be_visible()
+    create.click()
+    expect(page.get_by_text("There is already a study named")).to_be_visible()
+    expect(page.get_by_text("Created.")).to_have_count(0)
+
+
 def a_model_is_deleted_once_no_job_can_need_it(page, services, db):
     go_to(page, "Models")
     page.click("#delete-grammar-mine")
@@ -277,7 +290,8 @@ def test_an_admins_pages(services, db, visit, tmp_path, monkeypatch):
         a_double_click_acts_once(page, services.library)
         a_role_changes_only_on_a_yes(page, db)
         the_jobs_form_keeps_what_was_typed(page)
-        a_design_shows_its_k_and_plain_errors(page)
         an_old_running_job_is_listed_and_a_bad_upload_is_refused(page, db, tmp_path)
         a_model_is_deleted_once_no_job_can_need_it(page, services, db)
         a_draft_study_is_read_and_changed(page, services, db)
+        a_design_shows_its_k_and_plain_errors(page)
+        a_failure_clears_the_last_created(page)
