@@ -14,7 +14,7 @@ from counterspeech.errors import UserError
 from counterspeech.threads import Formula
 
 LIGHT_GENERATOR = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-DEFAULT_GENERATOR = LIGHT_GENERATOR
+DEFAULT_GENERATOR = "ibm-granite/granite-3.3-2b-instruct"
 
 
 def is_loopback(host: str) -> bool:
@@ -82,6 +82,14 @@ class Settings(BaseSettings):
     def notice(self) -> str | None:
         """Why the generator is not the default one, if nobody chose it."""
         return self._notice
+
+    def can_run_adapter_of(self, base_model: str) -> bool:
+        """SmolLM2 was the default once, so its adapters go on drafting, with SmolLM2."""
+        beside = LIGHT_GENERATOR if self.generator == DEFAULT_GENERATOR else None
+        return base_model in (self.generator, beside)
+
+    def with_generator(self, model: str) -> Self:
+        return self.model_copy(update={"generator": model})
 
     def as_environment(self) -> dict[str, str]:
         """What gives another process these settings. It inherits the server's key by itself."""

@@ -20,7 +20,7 @@ I know where you live and I am coming to hurt you."""
 
 
 def generator_of(services):
-    return services.writer._generator
+    return services.writer._given
 
 
 def table(path, rows):

@@ -133,11 +133,15 @@ def run(config: EvaluationConfig, services: Services, progress: Progress) -> dic
         )
     results = evaluate(replies, services.scorer, services.settings, progress)
     results["setup"]["generator"] = services.settings.generator
+    pinned = [arm.pinned(services) for arm in arms]
+    for arm in pinned:
+        if arm.model not in (None, services.settings.generator):
+            results["notes"].append(f"'{arm.name}' was drafted by {arm.model}.")
     for arm in arms:
         if seen := trained_on(services.suggester, arm) & set(map(digest, references)):
             results["notes"].append(f"'{arm.name}' was trained on {len(seen)} of these comments.")
     if config.max_tokens:
         results["setup"]["drafts"] = f"cut off at {config.max_tokens} tokens"
-    results |= {"missing": missing, "arms": [arm.pinned(services).model_dump() for arm in arms]}
+    results |= {"missing": missing, "arms": [arm.model_dump() for arm in pinned]}
     save_results(services.settings, config.name, results, replies)
     return results

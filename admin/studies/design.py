@@ -49,7 +49,7 @@ class Arm(MethodSettings):
         if obstacle := writer.obstacle(options):
             raise UserError(f"The arm '{self.name}' is unavailable. {obstacle}")
         adapter = options.slot and (self.adapter or services.library.active(options.slot))
-        return self.model_copy(update={"adapter": adapter, "model": writer.settings.generator})
+        return self.model_copy(update={"adapter": adapter, "model": writer.model(options)})
 
 
 PAPER_ARMS = [

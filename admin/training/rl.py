@@ -102,6 +102,7 @@ def run(config: RlConfig, settings: Settings, workspace: Path, progress: Progres
     if config.start_from:
         start, manifest = scorer.library.adapter("finetuned", config.start_from)
         inherited = manifest.comment_digests
+        settings = settings.with_generator(manifest.base_model)
         if manifest.paper_prompt != config.paper_prompt:
             raise UserError(
                 f"'{config.start_from}' was trained with another prompt. "

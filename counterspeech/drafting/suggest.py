@@ -49,9 +49,9 @@ class Suggester:
 
     def with_generator(self, model: str | None) -> "Suggester":
         settings = self.writer.settings
-        if model in (None, settings.generator):
+        if model is None or model == settings.generator:
             return self
-        return replace(self, writer=Writer(settings.model_copy(update={"generator": model})))
+        return replace(self, writer=Writer(settings.with_generator(model)))
 
     def warm_up(self) -> None:
         self.detector.read(["Hello."])
@@ -110,7 +110,7 @@ class Suggester:
     def brief(self, comment: str, options: Options, parent: str = "") -> prompts.Brief:
         (reading,) = self.detector.read([comment])
         # SmolLM2's attempts at other languages are nonsense that no screen catches.
-        english_only = self.writer.settings.generator == LIGHT_GENERATOR
+        english_only = self.writer.model(options) == LIGHT_GENERATOR
         language = options.language or ("en" if english_only else reading.language)
         return prompts.Brief(
             comment, reading.target, language, options.length, options.rules, parent
@@ -125,4 +125,6 @@ class Suggester:
         adapter = self.writer.adapter(options)
         if options.paper and adapter and adapter.manifest and not adapter.paper_prompt:
             notes.append(OTHER_PROMPT)
+        if caveat := self.writer.caveat(options):
+            notes.append(caveat)
         return notes

@@ -1,4 +1,4 @@
-"""From a comment and options to tidy drafts. The generator has this one owner."""
+"""From a comment and options to tidy drafts. The generators have this one owner."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +20,10 @@ from counterspeech.settings import Settings
 from counterspeech.text import fraction
 
 PAPER_MAX_TOKENS = 512
+OTHER_GENERATOR = (
+    "This method's adapter was made for {}, so that model drafts for it. It writes only English, "
+    "misreads more comments, and is downloaded on first use."
+)
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +43,8 @@ class Writer:
         """Why the generator did not load. The next request tries again."""
         self.notices: list[str] = []
         """Why the generator or its engine is not the usual one."""
-        self._generator = generator
+        self._given = generator
+        self._generators: dict[str, Generator] = {}
         self._turns = Turns()
 
     def _notify(self, notice: str | None) -> None:
@@ -48,28 +53,30 @@ class Writer:
             log.warning(notice)
 
     @contextmanager
-    def _my_turn(self, background: bool, warming: bool = False) -> Iterator[Generator]:
+    def _my_turn(self, model: str, background: bool, warming: bool = False) -> Iterator[Generator]:
         with self._turns.take(background):
             try:
                 self.problem = None
                 self._notify(self.settings.notice)
-                self._generator = self._generator or load_generator(self.settings, self._notify)
+                if model not in self._generators:
+                    settings = self.settings.with_generator(model)
+                    self._generators[model] = self._given or load_generator(settings, self._notify)
             except (UserError, OSError) as error:
                 self.problem = str(error)
                 raise
             self.ready |= not warming
-            yield self._generator
+            yield self._generators[model]
             self.ready = True
 
     def warm_up(self) -> None:
         """Load the generator and read the usual instructions, so that the first request is fast."""
-        with self._my_turn(background=True, warming=True) as generator:
+        with self._my_turn(self.settings.generator, background=True, warming=True) as generator:
             generator.warm_up(prompts.default_chat(Brief("Hello."), Outcome.CIVILITY, "empathy"))
 
     def next_token_logits(
         self, chats: Sequence[Chat], words: Sequence[str], background: bool = False
     ) -> list[list[float]]:
-        with self._my_turn(background) as generator:
+        with self._my_turn(self.settings.generator, background) as generator:
             if background:
                 self._turns.give_way()
             if not isinstance(generator, LocalGenerator):
@@ -79,6 +86,14 @@ class Writer:
     def adapter(self, options: Options) -> Adapter | None:
         return find_adapter(self.settings, options.slot, options.adapter) if options.slot else None
 
+    def _model_of(self, adapter: Adapter | None) -> str:
+        manifest = adapter.manifest if adapter else None
+        return manifest.base_model if manifest else self.settings.generator
+
+    def model(self, options: Options) -> str:
+        """The generator that drafts with these options: an adapter brings its own."""
+        return self._model_of(self.adapter(options))
+
     def obstacle(self, options: Options) -> str | None:
         """Why this method is unavailable, if it is."""
         try:
@@ -86,6 +101,11 @@ class Writer:
         except UserError as error:
             return str(error)
         return None
+
+    def caveat(self, options: Options) -> str | None:
+        """What to say if another generator than the usual one drafts for this method."""
+        model = self.model(options)
+        return None if model == self.settings.generator else OTHER_GENERATOR.format(model)
 
     def write(
         self,
@@ -97,13 +117,14 @@ class Writer:
         """One round of drafts. In the `background` it raises `Cancelled` when a person asks too."""
         adapter, sampling = self.adapter(options), _sampling(options, brief.max_tokens)
         styles, chats = _chats(brief, options, adapter)
+        model = self._model_of(adapter)
 
         def watched(texts: list[str]) -> None:
             if background:
                 self._turns.give_way()
             on_text(texts)
 
-        with self._my_turn(background) as generator:
+        with self._my_turn(model, background) as generator:
             watched([""] * len(chats))
             location = adapter.location if adapter else None
             drafts = generator.generate(chats, sampling, location, watched)
@@ -114,7 +135,7 @@ class Writer:
             "method": options.method,
             "outcome": options.outcome,
             "paper": options.paper,
-            "model": self.settings.generator,
+            "model": model,
             "engine": generator.engine,
             "adapter": adapter and adapter.version,
             "k": options.drafts,
@@ -144,7 +165,7 @@ class Writer:
             # The comment decides the first style, so that methods are compared in the same one.
             own = options.but(k=count, seed=int(fraction(brief.comment) * SEEDS))
             chats += _chats(brief, own, adapter)[1]
-        with self._my_turn(background=False) as generator:
+        with self._my_turn(self._model_of(adapter), background=False) as generator:
             location = adapter.location if adapter else None
             drafts = iter(generator.generate(chats, sampling, location, lambda texts: None))
         return {

@@ -108,12 +108,12 @@ class Library:
             return self._loaded[slot][1]
 
     def adapter(self, slot: str, name: str | None = None) -> tuple[Path, AdapterManifest]:
-        """An adapter that fits the generator, or an error that says why there is none."""
+        """An adapter that can draft here, or an error that says why there is none."""
         folder = self.folder(slot, name)
         manifest = read_manifest(folder, AdapterManifest)
         if not (folder / "adapter_model.safetensors").is_file():
             raise UserError(f"The {slot} adapter in {folder} has no adapter_model.safetensors.")
-        if manifest.base_model != self.settings.generator:
+        if not self.settings.can_run_adapter_of(manifest.base_model):
             raise UserError(
                 f"The {slot} adapter was made for {manifest.base_model}, but the generator is "
                 f"{self.settings.generator}. Train one for this generator."

@@ -95,9 +95,11 @@ def build(services: Services, guard: Guard, page: gr.Blocks) -> None:
         [about],
     )
     def explain_method(person: Person, method: str, outcome: str) -> str:
-        obstacle = services.writer.obstacle(Options.checked({"method": method, "outcome": outcome}))
+        options = Options.checked({"method": method, "outcome": outcome})
+        obstacle = services.writer.obstacle(options)
+        notice = f"Unavailable. {obstacle}" if obstacle else services.writer.caveat(options)
         return render(
-            "method", about=METHODS[method][1], obstacle=person.may(Role.MODERATOR) and obstacle
+            "method", about=METHODS[method][1], notice=person.may(Role.MODERATOR) and notice
         )
 
     @guard.on([method.input], Role.MODERATOR, [method], [k])

@@ -11,12 +11,15 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from counterspeech import settings as settings_module
+from counterspeech.drafting import writer as writer_module
+from counterspeech.drafting.options import Options
+from counterspeech.drafting.prompts import Brief
 from counterspeech.drafting.writer import Writer
 from counterspeech.errors import UserError
 from counterspeech.models import engines, library, plain
 from counterspeech.models.library import Library
 from counterspeech.models.progress import current_progress, progress_bar
-from counterspeech.settings import LIGHT_GENERATOR, Settings
+from counterspeech.settings import DEFAULT_GENERATOR, LIGHT_GENERATOR, Settings
 from counterspeech.team.accounts import LOCAL
 from counterspeech.ui.render import render
 from tests.families import write_model
@@ -56,7 +59,7 @@ def test_an_fp8_checkpoint_runs_on_transformers_and_says_so(home, tmp_path, capl
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
     writer = loaded(with_quantisation(folder, quant_method="fp8", weight_block_size=[32, 32]))
     found, wanted = (
-        g.next_token_logits([CHAT], list("abcdefgh")) for g in (writer._generator, exact)
+        g.next_token_logits([CHAT], list("abcdefgh")) for g in (*writer._generators.values(), exact)
     )
     assert found[0] == pytest.approx(wanted[0], abs=0.2)
     for told in (caplog.text, header(writer)):
@@ -78,7 +81,7 @@ def test_a_processor_without_avx2_runs_on_transformers_and_says_so(home, tiny_mo
     monkeypatch.setattr(binding, "get_host_cpu_features", lambda: {"avx": True, "avx2": False})
     monkeypatch.setattr(engines, "instruction_sets", instruction_sets.__wrapped__)
     writer = loaded(tiny_model("llama"))
-    assert writer._generator.engine == "transformers"
+    assert [one.engine for one in writer._generators.values()] == ["transformers"]
     assert "not an x86 with AVX2" in header(writer)
     with pytest.raises(UserError, match="int8 engine cannot run"):
         loaded(tiny_model("llama"), engine="int8")
@@ -122,6 +125,28 @@ def test_a_home_with_its_own_light_adapter_keeps_its_generator_and_says_so(home,
     assert Settings(generator="team/large").generator == "team/large"
     own.roll_back("finetuned")
     assert (Settings().generator, Settings().notice) == ("team/large", None)
+
+
+def test_under_the_default_a_light_adapter_drafts_with_its_own_model(home, monkeypatch):
+    monkeypatch.delenv("COUNTERSPEECH_GENERATOR")
+    shutil.copytree(library.BUNDLED / "finetuned", home / "models" / "finetuned" / "ours")
+    loads = []
+
+    def load(settings, notify):
+        loads.append(settings.generator)
+        return ScriptedGenerator()
+
+    monkeypatch.setattr(writer_module, "load_generator", load)
+    writer, own = Writer(Settings()), Options(method="finetuned", adapter="ours")
+    models = [
+        writer.write(Brief("Go away."), options)[0].provenance["model"]
+        for options in (Options(), own, Options(), own)
+    ]
+    assert models == [DEFAULT_GENERATOR, LIGHT_GENERATOR] * 2
+    assert loads == [DEFAULT_GENERATOR, LIGHT_GENERATOR]
+    assert writer.caveat(Options()) is None
+    assert f"made for {LIGHT_GENERATOR}, so that model drafts" in writer.caveat(own)
+    assert "but the generator is other" in Writer(Settings(generator="other")).obstacle(own)
 
 
 def test_each_generator_gets_its_own_bundled_adapter(home, tmp_path, monkeypatch):

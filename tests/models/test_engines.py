@@ -109,7 +109,7 @@ def test_a_missing_or_foreign_adapter_is_unavailable_with_the_reason(tiny_servic
 
 @pytest.mark.parametrize("slot", ADAPTER_SLOTS)
 @pytest.mark.parametrize("generator", [DEFAULT_GENERATOR, LIGHT_GENERATOR])
-def test_both_generators_have_each_bundled_adapter_trained(home, generator, slot):
+def test_both_generators_have_a_trained_adapter_for_each_slot(home, generator, slot):
     folder, manifest = Library(Settings(generator=generator)).adapter(slot)
     assert all(up.abs().sum() > 0 for _, up in read_lora(folder).values())
     assert manifest.outcome == (slot.partition("_")[2] or None)

@@ -267,7 +267,8 @@ def test_comments_for_this_machine_pass_through_no_proxy(remote, monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         remote[0].writer.warm_up()
         chat = [{"role": "user", "content": COMMENT}]
-        remote[0].writer._generator.generate([chat], Sampling(), None, lambda texts: None)
+        (generator,) = remote[0].writer._generators.values()
+        generator.generate([chat], Sampling(), None, lambda texts: None)
         proxy.shutdown()
     assert (len(proxy.heard), len(remote[2])) == (0, 1)
 
