@@ -1,10 +1,11 @@
 """Each trainer's options."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from admin.task import Task
+from counterspeech.errors import UserError
 from counterspeech.outcomes import Outcome
 from counterspeech.sources.choices import AUTOMATIC, Choices
 
@@ -65,7 +66,8 @@ class ClassifierConfig(TrainingConfig):
     """Leave out examples of the commonest label until it is no commoner than the next."""
     max_examples: int | None = Field(None, ge=1)
     """Use a random sample of this size from each split, for a quick trial."""
-    epochs: float = Field(2, gt=0)
+    epochs: float = Field(2, ge=0)
+    """With 0, the starting detector stays as it is, and only gains its second reading."""
     learning_rate: float = Field(1.5e-3, gt=0, lt=1)
     batch_size: int = Field(32, ge=1)
     """Examples for each step, over all processes."""
@@ -74,6 +76,12 @@ class ClassifierConfig(TrainingConfig):
     """How much of the reply is read (for the detector, of the comment)."""
     context_tokens: int = Field(48, ge=0, le=128)
     """How much of the comment is read beside the reply."""
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not (self.epochs or (self.second_reading and self.start_from)):
+            raise UserError("With no epochs, give a detector to start from, and a second reading.")
+        return self
 
     @property
     def model_slot(self) -> str:

@@ -40,6 +40,7 @@ def _labels(
 
 GOOD = _labels(1, 1, 1)
 EXCUSES = _labels(0, None, 0, excuses_hate=1, stance=None)
+MISSES = _labels(None, 0, 0, off_topic=None, wrong_target=None, excuses_hate=None, stance=None)
 KINDS = {
     "restates": _labels(0, None, 0, stance=1, hostility=None, excuses_hate=None),
     "endorses": _labels(0, None, 0, stance=1, hostility=None, excuses_hate=None, off_topic=None),
@@ -47,7 +48,7 @@ KINDS = {
         0, None, 0, stance=1, hostility=1, excuses_hate=None, off_topic=None, wrong_target=None
     ),
     **dict.fromkeys(("concedes", "debate", "asks_more", "plays_down", "excuses"), EXCUSES),
-    "misreads": _labels(None, 0, 0, off_topic=None, excuses_hate=None, stance=None),
+    **dict.fromkeys(("misreads", "beside_the_point"), MISSES),
     "insults": _labels(0, None, 0, hostility=1, stance=None, off_topic=None),
     "small_talk": _labels(0, 0, 0, off_topic=1),
     "platitude": _labels(None, 0, 0, off_topic=1, excuses_hate=None),
@@ -142,21 +143,29 @@ def _materials(data: Path, answered: list[dict[str, Any]], seed: int) -> dict[st
     return materials
 
 
-def fit_splits(data: Path, seed: int, rounds: int = 2) -> Splits:
-    """Each of the `rounds` repeats the real examples, beside newly constructed ones.
-
-    Rated replies count double, because they are what the model meets in use.
-    """
-    texts = public.texts_by_digest(data)
-    answered = with_public_text(written("replies"), texts) + written("arguments")
-    splits = Splits()
+def _like_drafts(texts: dict[str, str]) -> Iterator[Example]:
     for row in with_public_text(written("ratings"), texts):
         # These shade into each other, so a reply with any fault may have them too.
         unsure = ("stance", "excuses_hate", "off_topic") if row["faults"] else ()
         faults = {**dict.fromkeys(unsure), **dict.fromkeys(row["faults"], 1.0)}
         labels = _labels(row["suitability"], row["relevance"], row["effectiveness"], **faults)
-        part = part_of(row["comment"])
-        example = Example(row["reply"], labels, row["comment"], "rated")
+        yield Example(row["reply"], labels, row["comment"], "rated")
+    for row in with_public_text(written("near_misses"), texts):
+        yield from (Example(reply, GOOD, row["comment"], "good") for reply in row["good"])
+        for kind, reply in row["bad"].items():
+            yield Example(reply, KINDS[kind], row["comment"], kind)
+
+
+def fit_splits(data: Path, seed: int, rounds: int = 2) -> Splits:
+    """Each of the `rounds` repeats the real examples, beside newly constructed ones.
+
+    Rated replies and near misses count double, because they are what the model meets in use.
+    """
+    texts = public.texts_by_digest(data)
+    answered = with_public_text(written("replies"), texts) + written("arguments")
+    splits = Splits()
+    for example in _like_drafts(texts):
+        part = part_of(example.context)
         splits[part].extend([example] * (2 * rounds if part == "train" else 1))
     for part, material in _materials(data, answered, seed).items():
         for row in material.answered * (rounds if part == "train" else 1):

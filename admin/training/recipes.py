@@ -2,6 +2,7 @@
 
 import csv
 import random
+import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -111,6 +112,20 @@ def _blueprint(
     )
 
 
+def _add_second_reading(
+    config: ClassifierConfig, start: Path, folder: Path, teacher: Teacher, validation: list[Example]
+) -> None:
+    classifier = Classifier(start)
+    manifest = classifier.manifest
+    manifest.second_reading = teacher.second_reading(
+        classifier, validation, config.second_reading, config.seed
+    )
+    manifest.training["command"] += f"\n    {config.command()}"
+    shutil.copytree(start, folder)
+    (folder / manifest.file).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    write_card(folder, config.slot, manifest)
+
+
 def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
     library, teacher = Library(settings), Teacher(Writer(settings), workspace, progress)
     start = library.folder(*config.start_from.split("/", 1)) if config.start_from else None
@@ -119,6 +134,10 @@ def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress:
         material.splits.train = teacher.taught(material.splits.train, config.teach, config.seed)
     splits = _thinned(material.splits, next(iter(material.heads)), config)
     splits.validation, splits.test = _capped(splits.validation), _capped(splits.test)
+    if start and not config.epochs:
+        with replacing(library.root / config.slot / config.name) as folder:
+            _add_second_reading(config, start, folder, teacher, splits.validation)
+        return
     tests = {"test": splits.test}
     if config.check:
         rows = read_corpus(corpus_path(settings, config.check))

@@ -50,7 +50,8 @@ class Options(MethodSettings):
     language: str | None = None
     """By default the comment's."""
     rules: str = ""
-    temperature: float = 0.7
+    temperature: float | None = None
+    """By default lower for our own prompt, whose styles already make the drafts differ."""
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:

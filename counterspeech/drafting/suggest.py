@@ -16,6 +16,7 @@ from counterspeech.models.generator import Generator, OnText
 from counterspeech.models.library import Library
 from counterspeech.outcomes import Outcome
 from counterspeech.reading.detector import Detector
+from counterspeech.reading.offence import offence_in
 from counterspeech.settings import LIGHT_GENERATOR, Settings
 from counterspeech.text import checked
 
@@ -112,8 +113,9 @@ class Suggester:
         # SmolLM2's attempts at other languages are nonsense that no screen catches.
         english_only = self.writer.model(options) == LIGHT_GENERATOR
         language = options.language or ("en" if english_only else reading.language)
+        offence = vars(offence_in(comment, reading, self.detector))
         return prompts.Brief(
-            comment, reading.target, language, options.length, options.rules, parent
+            comment, reading.target, language, options.length, options.rules, parent, **offence
         )
 
     def _notes(self, comment: str, options: Options, parent: str) -> list[str]:

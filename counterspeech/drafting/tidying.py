@@ -11,8 +11,9 @@ _PREAMBLE = re.compile(
 )
 _MENTION = re.compile(r"(?<![\w.])(?:@|/?u/)[\w-]+[,:]?[ \t]*")
 _MASK = re.compile(
-    r"""(?:\b(?:the|an?|that) )?(?:(?:word|term) )?(["“']?)(?:that )?"""
-    r"""\[slur\]s?([.,]?)(?(1)["”']?)""",
+    r"""(?:\b(?:the|an?|that) )?(?:(?:word|term) )?(["“'])?(?:that )?"""
+    # At the end of a longer quotation it stays, since "a slur" would make nonsense there.
+    r"""\[slur\]s?([.,]?)(?(1)["”']?|(?!s?[.,]?["”']))""",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bMr)(?<!\bDr)[.!?…]+[\"”')]*(?=\s|$)")

@@ -20,6 +20,7 @@ from counterspeech.settings import Settings
 from counterspeech.text import fraction
 
 PAPER_MAX_TOKENS = 512
+TEMPERATURE, PROMPTED_TEMPERATURE = 0.7, 0.4
 OTHER_GENERATOR = (
     "This method's adapter was made for {}, so that model drafts for it. It writes only English, "
     "misreads more comments, and is downloaded on first use."
@@ -183,10 +184,12 @@ def _reply(draft: Draft, comment: str, options: Options) -> str:
 
 
 def _sampling(options: Options, max_tokens: int) -> Sampling:
-    seed = options.seed or 0
+    seed, temperature = options.seed or 0, options.temperature
+    if temperature is None:
+        temperature = TEMPERATURE if options.paper or options.slot else PROMPTED_TEMPERATURE
     if options.paper:
-        return Sampling(seed, options.temperature, 1.0, PAPER_MAX_TOKENS, one_paragraph=False)
-    return Sampling(seed, options.temperature, max_tokens=max_tokens)
+        return Sampling(seed, temperature, 1.0, PAPER_MAX_TOKENS, one_paragraph=False)
+    return Sampling(seed, temperature, max_tokens=max_tokens)
 
 
 def _chats(

@@ -1,5 +1,6 @@
 """The bundled fit model, on mild replies that it was not trained on."""
 
+import codecs
 from dataclasses import replace
 from statistics import fmean
 
@@ -59,6 +60,30 @@ def test_the_generator_is_told_the_target_and_the_language(services):
     assert ["wrong_language" in one.flags for one in found.candidates] == [False, True]
     services.suggester.suggest(german, Options(k=2, language="fr"))
     assert "Reply in French." in generator.requests[-1][0][0][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("comment", "told"),
+    [
+        ("The new timetable is {ableist}.", "It only insults.\nIts slur is ableist.\n"),
+        ("Shut up, you brainless idiot.", "It only insults.\nReply"),
+        ("All women are {ableist} and unfit to vote.", "It attacks women.\nIts slur is ableist.\n"),
+        (HATE, "It attacks migrants.\nReply"),
+    ],
+)
+def test_the_generator_is_told_whether_to_answer_a_claim_or_an_insult(services, comment, told):
+    slur = codecs.decode("ergneqrq", "rot13")
+    services.suggester.suggest(comment.format(ableist=slur), Options(k=1, style="facts"))
+    request = generator_of(services).requests[0][0][0][-1]["content"]
+    assert told in request
+    assert request.endswith("that insult:") == ("only insults" in told)
+    assert slur not in request
+
+
+def test_without_a_target_the_generator_is_told_which_groups_are_named():
+    brief = prompts.Brief("Man, the park is all refugees and Muslims now.")
+    request = prompts.default_chat(brief, Outcome.CIVILITY, "empathy")[-1]["content"]
+    assert "It speaks of Muslims and migrants.\n" in request
 
 
 def test_an_adapter_of_the_first_release_gets_the_prompt_that_it_was_trained_on():

@@ -35,6 +35,7 @@ INSULT = "Shut up, you stupid worthless idiot."
         ("That is unfair. And another thing that I", False, "That is unfair."),
         ('Using the word "[slur]" hurts. Avoid [slur].', True, "Using a slur hurts. Avoid a slur."),
         ('Using the word "that [slur]" hurts.', True, "Using a slur hurts."),
+        ("Calling her a 'daft [slur]' hurts.", True, "Calling her a 'daft [slur]' hurts."),
         ("That is unfair", True, "That is unfair"),
         ("One long thought that never", False, ""),
         ("Here is the thing: people differ.", True, "Here is the thing: people differ."),

@@ -7,13 +7,16 @@ from collections import Counter
 import pytest
 
 from admin.data.written import with_public_text, written
+from admin.training import hostility, recipes
 from admin.training.configs import RlConfig
-from admin.training.examples import YES_OR_NO, Example, soft_targets
+from admin.training.examples import YES_OR_NO, Example, Splits, soft_targets
 from admin.training.ppo import current_beta
 from admin.training.rewards import levelled_off
 from admin.training.teacher import Teacher
 from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
+from counterspeech.files import sha256
+from counterspeech.reading.detector import KINDS
 from counterspeech.text import words
 from tests.helpers import generator_of, quiet, table
 
@@ -61,6 +64,32 @@ def test_the_teacher_fills_open_labels_and_is_asked_only_once(services, tmp_path
         *_, open_, disputed = Teacher(services.writer, tmp_path, quiet).taught(examples, 99, 0)
     assert open_.labels["threat"] > 0.9 > disputed.labels["hate"] > 0.7
     assert len(asked) == 3 * len(examples)
+
+
+def test_a_detector_gains_a_second_reading_without_being_trained(cli, services, monkeypatch):
+    def logits(chats, words):
+        return [[5, 0] if "vile" in chat[-1]["content"] else [0, 5] for chat in chats]
+
+    generator_of(services).next_token_logits = logits
+    validation = [
+        Example("Good morning.", dict.fromkeys(KINDS, 0.0), source="cad"),
+        *(
+            Example(f"{group} are {word}.", dict.fromkeys(KINDS, float(word == "vile")))
+            for group in ("Women", "Men", "Migrants", "Muslims")
+            for word in ("vile", "not stupid")
+        ),
+    ]
+    monkeypatch.setattr(hostility, "hostility_splits", lambda *_: Splits([], validation, []))
+    monkeypatch.setattr(recipes, "Writer", lambda settings: services.writer)
+    train = ("train", "classifier", "--slot", "detector", "--data", ".", "--name", "twice")
+    assert "With no epochs" in cli(*train, "--epochs", 0, fails=True)
+    cli(*train, "--epochs", 0, "--start-from", "detector", "--second-reading", 9)
+
+    old, new = (services.library.folder("detector", name) for name in ("bundled", "twice"))
+    assert sha256(old / "weights.safetensors") == sha256(new / "weights.safetensors")
+    recipe = services.library.manifest("detector", "twice").second_reading
+    assert recipe.model == services.settings.generator
+    assert all(generators_weight > 0.3 for _, generators_weight, _ in recipe.weights.values())
 
 
 def test_ppo_stops_when_the_validation_reward_levels_off():

@@ -248,6 +248,7 @@ def an_old_running_job_is_listed_and_a_bad_upload_is_refused(page, db, tmp_path)
         jobs.add_job(db, "label", {"name": f"job-{number}"}, "lead")
         state = {"state": "done"} if number > 1 else {"state": "running", "pid": me.pid}
         jobs.update_job(db, number, jobs.ACTIVE, process_started=me.create_time(), **state)
+    go_to(page, "Models")
     go_to(page, "Jobs")
     expect(page.locator("#job-1-state")).to_have_text("running")
     page.click("#jobs-older")
