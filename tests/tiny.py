@@ -54,7 +54,7 @@ def tiny_services(home, tiny_llama, loaded_classifiers, monkeypatch):
     return opened
 
 
-def random_adapter(services, slot, name, seed):
+def random_adapter(services, slot, name, seed, spread=0.1):
     """Untrained, but far enough from the base model to change what it says."""
     import torch
 
@@ -65,7 +65,7 @@ def random_adapter(services, slot, name, seed):
     model = policy.load_policy(services.settings, config, 0.0, None)
     for key, parameter in model.named_parameters():
         if "lora_B" in key:
-            torch.nn.init.normal_(parameter, std=0.1)
+            torch.nn.init.normal_(parameter, std=spread)
     policy.save_adapter(
         model, slot, config, services.settings, ["those people ruin town 1"], {}, []
     )

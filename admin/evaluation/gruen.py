@@ -16,6 +16,7 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
+from counterspeech.models.building import built
 from counterspeech.models.classifier import Classifier
 from counterspeech.models.hub import best_device, model_folder
 
@@ -75,7 +76,9 @@ def _batches(model: str, texts: Sequence[str]) -> Iterator[tuple[list[int], Tens
 @torch.inference_mode()
 def _perplexities(texts: Sequence[str]) -> np.ndarray:
     """With nothing masked, and with [CLS] and [SEP] counted, as in their release."""
-    model = AutoModelForMaskedLM.from_pretrained(model_folder(LANGUAGE_MODEL)).to(best_device())
+    model = built(AutoModelForMaskedLM.from_pretrained, model_folder(LANGUAGE_MODEL)).to(
+        best_device()
+    )
     found = np.zeros(len(texts))
     for places, tokens in _batches(LANGUAGE_MODEL, texts):
         losses = -model(tokens).logits.log_softmax(-1).gather(-1, tokens[..., None])[:, :, 0]
@@ -85,7 +88,7 @@ def _perplexities(texts: Sequence[str]) -> np.ndarray:
 
 @torch.inference_mode()
 def embeddings(texts: Sequence[str]) -> Tensor:
-    model = AutoModel.from_pretrained(model_folder(EMBEDDING_MODEL)).to(best_device())
+    model = built(AutoModel.from_pretrained, model_folder(EMBEDDING_MODEL)).to(best_device())
     found = torch.zeros(len(texts), model.config.hidden_size)
     for places, tokens in _batches(EMBEDDING_MODEL, texts):
         found[places] = model(tokens).last_hidden_state.mean(dim=1).cpu()

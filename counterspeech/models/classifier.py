@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
 from counterspeech.files import sha256
+from counterspeech.models.building import built
 from counterspeech.models.hub import best_device, model_folder
 from counterspeech.models.manifest import CLASSIFIER_FILE, ClassifierManifest, read_manifest
 
@@ -49,7 +50,7 @@ class Network(nn.Module):
         folder = model_folder(manifest.base_model)
         self.manifest = manifest
         self.tokenizer = _tokenizer(folder)
-        base = AutoModel.from_pretrained(folder, use_safetensors=True, dtype=torch.float32)
+        base = built(AutoModel.from_pretrained, folder, use_safetensors=True, dtype=torch.float32)
         base.pooler = None
         self.has_segments = getattr(base.config, "type_vocab_size", 1) > 1
         rank = manifest.lora_rank
@@ -57,7 +58,10 @@ class Network(nn.Module):
         self.encoder: nn.Module = get_peft_model(base, lora)
         width = (3 if manifest.matching else 2) * base.config.hidden_size
         self.heads = nn.ModuleDict(
-            {name: nn.Linear(width, len(head.labels)) for name, head in manifest.heads.items()}
+            {
+                name: nn.Linear(width, len(head.labels), dtype=torch.float32)
+                for name, head in manifest.heads.items()
+            }
         )
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:

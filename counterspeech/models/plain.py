@@ -13,6 +13,7 @@ from peft import PeftModel
 from torch import Tensor
 from transformers import AutoModelForCausalLM, GenerationConfig
 
+from counterspeech.models.building import built
 from counterspeech.models.chat import ChatTokenizer, shared_length
 from counterspeech.models.generator import Chat, Draft, OnText, Sampling
 from counterspeech.models.hub import best_device
@@ -30,7 +31,7 @@ def best_dtype(device: str) -> torch.dtype:
 
 
 def load_causal_model(folder: Path, dtype: torch.dtype) -> Any:
-    return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, use_safetensors=True)
+    return built(AutoModelForCausalLM.from_pretrained, folder, dtype=dtype, use_safetensors=True)
 
 
 class TransformersGenerator:

@@ -4,11 +4,14 @@ import json
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+from transformers import PreTrainedModel
 
 from counterspeech import settings as settings_module
 from counterspeech.drafting import writer as writer_module
@@ -186,3 +189,17 @@ def test_loading_weights_draws_no_bar(tiny_model):
     )
     command = [sys.executable, "-c", script, tiny_model("llama")]
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""
+
+
+def test_models_that_load_at_once_do_not_spoil_later_ones(tmp_path, monkeypatch):
+    folder, post_init = write_model(tmp_path / "model", "llama"), PreTrainedModel.post_init
+    before = (PreTrainedModel.tie_weights, torch.get_default_dtype())
+    monkeypatch.setattr(
+        PreTrainedModel, "post_init", lambda model: time.sleep(0.2) or post_init(model)
+    )
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(plain.load_causal_model, folder, torch.bfloat16)
+        time.sleep(0.1)
+        second = threads.submit(plain.load_causal_model, folder, torch.bfloat16)
+    assert first.result().dtype == second.result().dtype == torch.bfloat16
+    assert (PreTrainedModel.tie_weights, torch.get_default_dtype()) == before

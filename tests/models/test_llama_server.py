@@ -43,7 +43,7 @@ def served(tmp_path_factory, talking_llama):
     folder, base, port = tmp_path_factory.mktemp("gguf"), talking_llama, free_port()
     local = Settings(home=folder, generator=str(base))
     owner = SimpleNamespace(settings=local, library=Library(local))
-    adapter = random_adapter(owner, "finetuned", "a", 0)
+    adapter = random_adapter(owner, "finetuned", "a", 0, spread=0.4)
     gguf_files.write_model(base, folder / "base.gguf")
     gguf_files.write_adapter(adapter, base, folder / "tuned.gguf")
     (folder / "models.ini").write_text(PRESETS.format(folder=folder))

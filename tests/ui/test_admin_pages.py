@@ -134,7 +134,7 @@ def test_an_evaluation_is_read_downloaded_and_turned_into_a_study(
         stored = results_file(services.settings, "trial")
         go_to(page, "Judgments")
         stored.write_text(json.dumps(json.loads(stored.read_text()) | {"notes": ["Run again."]}))
-        go_to(page, "Admin")
+        go_to(page, "Admin", "Evaluations")
         expect(page.get_by_text("Run again.")).to_be_visible()
 
         page.locator("#evaluation").get_by_label("ann").check()

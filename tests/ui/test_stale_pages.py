@@ -45,6 +45,7 @@ def fits_a_phone(page, panel):
     assert controls.count()
     edges = controls.evaluate_all("all => all.map(one => one.getBoundingClientRect().right)")
     assert max(edges) <= 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.set_viewport_size({"width": 1280, "height": 900})
 
 
@@ -251,6 +252,7 @@ def an_old_running_job_is_listed_and_a_bad_upload_is_refused(page, db, tmp_path)
     go_to(page, "Models")
     go_to(page, "Jobs")
     expect(page.locator("#job-1-state")).to_have_text("running")
+    fits_a_phone(page, "training")
     page.click("#jobs-older")
     expect(page.locator("#job-2-state")).to_have_text("done")
     page.get_by_label("Kind of job").select_option("replies")

@@ -8,6 +8,7 @@ from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from counterspeech.models.allocator import keep_freed_memory
+from counterspeech.models.building import built
 from counterspeech.models.int8 import attention
 from counterspeech.models.int8.layers import Int8Linear
 from counterspeech.models.int8.matrix import Matrix
@@ -19,7 +20,8 @@ def load_int8_model(folder: Path, backward: bool = False) -> Any:
     """A frozen causal language model. With `backward`, gradients can pass through it."""
     keep_freed_memory()
     with torch.device("meta"):
-        model = AutoModelForCausalLM.from_config(
+        model = built(
+            AutoModelForCausalLM.from_config,
             AutoConfig.from_pretrained(folder),
             dtype=torch.float32,
             attn_implementation=attention.NAME,
