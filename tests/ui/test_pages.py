@@ -305,11 +305,12 @@ def test_a_job_is_launched_watched_activated_and_drafted_with(tiny_services, vis
         ]
 
 
-def test_old_page_loads_are_forgotten(services):
+def test_old_page_loads_are_forgotten(services, monkeypatch):
+    monkeypatch.setattr("counterspeech.ui.page._REMEMBERED_PAGE_LOADS", 10)
     loads = create_app(services).state.page.state_holder
-    for number in range(250):
+    for number in range(15):
         loads[f"load {number}"]
         loads["in use"]
-    assert len(loads.session_data) == 200
+    assert len(loads.session_data) == 10
     assert "in use" in loads
     assert "load 0" not in loads
