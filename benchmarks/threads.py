@@ -109,22 +109,17 @@ def poll_costs(services, posts):
 
 
 def open_report(page):
-    """The times until the figures show, and until the last chart has been drawn anew."""
-    go_to(page, "Outcomes")
-    page.evaluate(
-        "document.querySelectorAll('#report .tiles, .main-svg').forEach(old => "
-        "old.classList.add('old'))"
-    )
+    """On a newly loaded page, the times until the figures show and until the last chart does."""
+    page.reload()
+    go_to(page, "Follow-up")
+    page.locator(".followed").first.wait_for()
     figures = timed(
         lambda: (
             go_to(page, "Report"),
-            page.wait_for_function("document.querySelector('#report .tiles:not(.old)')"),
+            page.wait_for_function("document.querySelector('#report .tiles')"),
         )
     )
-    drawn = (
-        "[...document.querySelectorAll('.js-plotly-plot')].filter(p => "
-        "p.querySelector('.main-svg:not(.old)')).length === 7"
-    )
+    drawn = "document.querySelectorAll('.js-plotly-plot:has(.main-svg)').length === 7"
     return figures, figures + timed(lambda: page.wait_for_function(drawn))
 
 
@@ -157,8 +152,6 @@ def measure(browser, posts):
                 "A page of outcomes",
                 [timed(lambda: client.act("followup", "show")) for _ in range(REPEATS)],
             )
-            go_to(page, "Follow-up", "Report")
-            page.locator(".js-plotly-plot").nth(6).wait_for()
             figures, charts = zip(*(open_report(page) for _ in range(5)), strict=True)
             report("The report's figures", figures)
             report("And its charts", charts)
