@@ -114,6 +114,17 @@ class Database:
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
+    @contextmanager
+    def scanning(self) -> Iterator[Connection]:
+        """For sums over whole tables, which are twice as fast when the file is mapped.
+
+        Other work leaves it unmapped, so that a disk's failure is an error and not a crash.
+        """
+        with self.engine.connect() as connection:
+            connection.detach()
+            connection.exec_driver_sql(f"PRAGMA mmap_size={self.path.stat().st_size}")
+            yield connection
+
     def writing(self) -> AbstractContextManager[Connection]:
         """Takes the write lock at once, so that what is read inside still holds at the commit."""
         return self._transaction("BEGIN IMMEDIATE")

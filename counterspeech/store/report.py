@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Integer, and_, case, cast, func, literal, select
 
 from counterspeech.outcomes import Outcome
-from counterspeech.store.database import Database
+from counterspeech.store.database import Database, records
 from counterspeech.store.decisions import ITS_FOLLOWUP, OBSERVED
 from counterspeech.store.inbox import DAY
 from counterspeech.store.schema import (
@@ -80,7 +80,8 @@ def flagged(db: Database, span: Span) -> list[Flagged]:
         .select_from(comments.outerjoin(posts).outerjoin(sources))
         .where(confirmed | (comments.c.hostile & uncleared), span.holds(written_at))
     )
-    return db.all(Flagged, query.group_by(*keys))
+    with db.scanning() as connection:
+        return records(connection, Flagged, query.group_by(*keys))
 
 
 def volumes(db: Database, span: Span) -> list[Volume]:
@@ -109,7 +110,9 @@ def decided(db: Database, span: Span, wait_limits: Sequence[float]) -> list[Deci
     )
     joined = decisions.join(comments).outerjoin(replies, replies.c.id == decisions.c.reply_id)
     query = select(*keys, func.count().label("comments")).select_from(joined)
-    return db.all(Decided, query.where(_STANDS, span.holds(decisions.c.created_at)).group_by(*keys))
+    query = query.where(_STANDS, span.holds(decisions.c.created_at))
+    with db.scanning() as connection:
+        return records(connection, Decided, query.group_by(*keys))
 
 
 def median_seconds(db: Database, span: Span) -> float | None:
@@ -134,9 +137,10 @@ def outcome_sums(db: Database, span: Span) -> dict[Outcome, dict[str, tuple[int,
     known = OBSERVED[Outcome.CIVILITY].concat(OBSERVED[Outcome.REENTRY]) != ""
     query = select(*seen, func.count(), *sums).select_from(joined)
     found = {outcome: dict.fromkeys(outcome.levels, (0, 0.0)) for outcome in Outcome}
-    for row in db.rows(
-        query.where(_STANDS, span.holds(decisions.c.created_at), known).group_by(*seen)
-    ):
+    query = query.where(_STANDS, span.holds(decisions.c.created_at), known)
+    with db.scanning() as connection:
+        rows = connection.execute(query.group_by(*seen)).all()
+    for row in rows:
         observed, count = dict(zip(Outcome, row, strict=False)), row[len(Outcome)]
         for (outcome, level), chance in zip(names, row[len(Outcome) + 1 :], strict=True):
             if observed[outcome]:
