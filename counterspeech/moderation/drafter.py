@@ -30,6 +30,7 @@ class Drafter:
         self.writing: tuple[int, list[str]] | None = None
         """The comment in hand, and its drafts so far."""
         self._db, self._suggester, self._triage = db, suggester, triage
+        self._failed: set[int] = set()
         self._changed, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="drafter", daemon=True)
 
@@ -77,9 +78,25 @@ class Drafter:
             return True
         doubtful = readings.at_stage(self._db, ReadingStage.DOUBTFUL, SECOND_READINGS_PER_DRAFT)
         reread = self._triage.read_again(doubtful)
-        if upcoming := queue.next_undrafted(self._db, self.view, DRAFT_AHEAD):
+        drafted = self._draft_ahead()
+        return bool(unread or reread or drafted)
+
+    def _draft_ahead(self) -> bool:
+        """A comment that failed is tried again after the others, so that it holds none up."""
+        upcoming = queue.next_undrafted(self._db, self.view, DRAFT_AHEAD, self._failed)
+        if upcoming is None and self._failed:
+            self._failed.clear()
+            upcoming = queue.next_undrafted(self._db, self.view, DRAFT_AHEAD)
+        if upcoming is None:
+            return False
+        try:
             self._draft(upcoming, awaited=False)
-        return bool(unread or reread or upcoming)
+        except Cancelled:
+            raise
+        except Exception:
+            self._failed.add(upcoming.id)
+            raise
+        return True
 
     def _draft(self, comment: Comment, awaited: bool) -> None:
         def on_text(texts: list[str]) -> None:

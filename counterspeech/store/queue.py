@@ -164,9 +164,12 @@ def open_undrafted(db: Database) -> list[Comment]:
     )
 
 
-def next_undrafted(db: Database, view: View, ahead: int) -> Comment | None:
+def next_undrafted(
+    db: Database, view: View, ahead: int, skipped: Collection[int] = ()
+) -> Comment | None:
     first = _in_view(view, comments.c.id).limit(ahead)
-    query = select(comments).where(comments.c.id.in_(first), _undrafted)
+    wanted = (comments.c.id.in_(first), comments.c.id.not_in(skipped), _undrafted)
+    query = select(comments).where(*wanted)
     return db.first(Comment, query.order_by(*ORDERS[view.order]).limit(1))
 
 

@@ -62,6 +62,21 @@ def test_opening_a_comment_interrupts_drafting_ahead(services, db):
     assert drafted(db) == [3]
 
 
+def test_a_comment_that_fails_is_tried_again_after_the_others(services, db):
+    def fail(on_text):
+        raise UserError("The server answered 500.")
+
+    generator_of(services).before_answering = fail
+    with pytest.raises(UserError, match="500"):
+        services.drafter.step()
+    generator_of(services).before_answering = lambda on_text: None
+    services.drafter.step()
+    services.drafter.step()
+    assert drafted(db) == [2, 3]
+    services.drafter.step()
+    assert drafted(db) == [1, 2, 3]
+
+
 def test_sort_filter_and_search(services, db):
     services.drafter.step()
 
