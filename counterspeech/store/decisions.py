@@ -44,7 +44,7 @@ OBSERVED = {
 """For a query that joins `ITS_FOLLOWUP`."""
 _COMMENT_COLUMNS = [comments.c[field.name] for field in fields(Comment)]
 _original = replies.alias("original")
-_STANDING = (
+_EVERY = (
     select(decisions.c.id, decisions.c.person, decisions.c.created_at, decisions.c.seconds)
     .add_columns(decisions.c.reason, decisions.c.in_bulk)
     .add_columns(_original.c.text, *OBSERVED.values(), *_RECORDED.values())
@@ -55,8 +55,8 @@ _STANDING = (
         .outerjoin(replies, replies.c.id == decisions.c.reply_id)
         .outerjoin(_original, _original.c.id == replies.c.edit_of)
     )
-    .where(decisions.c.current)
 )
+_STANDING = _EVERY.where(decisions.c.current)
 
 
 def _decision(row: Sequence[Any]) -> Decision:
@@ -113,6 +113,20 @@ def latest(
 def decisions_on(db: Database, comment_ids: Sequence[int]) -> dict[int, Decision]:
     parts = (_STANDING.where(comments.c.id.in_(part)) for part in in_parts(comment_ids))
     return {one.comment.id: one for query in parts for one in map(_decision, db.rows(query))}
+
+
+def replies_to_posts(db: Database, comment_ids: Sequence[int]) -> dict[int, list[Decision]]:
+    """For each comment, every reply that was used for any wording of its post. One that a later
+    decision replaced was still sent.
+    """
+    asked = comments.alias("asked")
+    query = _EVERY.add_columns(asked.c.id).join(asked, asked.c.post_id == comments.c.post_id)
+    used = query.where(decisions.c.reply_id.is_not(None))
+    found: dict[int, list[Decision]] = {}
+    for part in in_parts(comment_ids):
+        for *row, comment_id in db.rows(used.where(asked.c.id.in_(part))):
+            found.setdefault(comment_id, []).append(_decision(row))
+    return found
 
 
 def lately_sent(db: Database, count: int) -> list[str]:

@@ -18,7 +18,8 @@ from counterspeech.moderation import deciding
 from counterspeech.moderation.experiments import enrolment
 from counterspeech.moderation.experiments.design import Design
 from counterspeech.moderation.experiments.results import results_of
-from counterspeech.store import comments, deletion, experiments, posts, queue
+from counterspeech.moderation.replies import add_templates
+from counterspeech.store import comments, deletion, experiments, posts, queue, replies
 from counterspeech.store.posts import Arrival
 from counterspeech.store.states import CommentState, ExperimentState
 from counterspeech.team.accounts import LOCAL
@@ -157,6 +158,32 @@ def test_an_author_keeps_one_arm_whoever_enrols_them_and_whatever_is_undone(serv
     deletion.delete_comments(db, deletion.Selection(author_names=["member0"]))
     assert b"member0" not in db.path.read_bytes()
     assert sum(arm.missing for arm in results_of(db, experiment).arms.values()) == 1
+
+
+def test_a_reply_that_was_used_counts_through_a_later_decision_and_an_edit(services, db):
+    arrive(services, *(hate(f"c{at}", f"member{at}") for at in range(4)))
+    experiment = start(db, NO_REPLY, TEMPLATE)
+
+    def decide(comment_id, action, reply_id=None):
+        deciding.decide(db, "mod", comments.get_comment(db, comment_id), action, reply_id)
+
+    def overruled():
+        return {(row["arm"], row["overruled"]) for row in results_of(db, experiment).rows}
+
+    for comment in (comments.get_comment(db, at) for at in range(1, 5)):
+        enrolment.screen(db, "mod", comment, True)
+        add_templates(db, services.scorer, comment)
+        offered = replies.get_replies(db, comment.id)
+        own = deciding.reply_to_use(db, services.scorer, "mod", comment.id, None, REPLY)
+        decide(comment.id, CommentState.REPLIED, offered[0].id if offered else own)
+    control, treated = results_of(db, experiment).arms
+    assert overruled() == {(control, "yes"), (treated, "no")}
+    for comment_id in range(1, 5):
+        decide(comment_id, CommentState.NO_REPLY)
+    assert overruled() == {(control, "yes"), (treated, "no")}
+    edit = "Women are too stupid for politics."
+    arrive(services, *(hate(f"c{at}", f"member{at}", edit) for at in range(4)))
+    assert overruled() == {(control, "yes"), (treated, "no")}
 
 
 def test_enrolment_outlasts_drafting_an_edit_and_expiry_but_gives_way_to_a_threat(services, db):

@@ -23,7 +23,10 @@ CODEBOOK = {
     "decision": (
         "What was decided. Blank if nothing was yet, or if the comment was deleted in the app."
     ),
-    "overruled": "yes if the decision was not what the arm asked for. No arm asks to escalate.",
+    "overruled": (
+        "yes if a reply that was used, or else the decision, was not what the arm asked for. "
+        "A reply counts even if another decision followed it. No arm asks to escalate."
+    ),
     "status": (
         "measured; pending, while the window is open; or missing, if the source has not reported "
         "since it ended or the comment was deleted in the app."
@@ -122,7 +125,9 @@ def results_of(db: Database, experiment: Experiment) -> Results:
         time.time(),
     )
     arms = design.named_arms
-    decided = decisions.decisions_on(db, [one.latest_id for one in enrolled if one.latest_id])
+    comment_ids = [one.latest_id for one in enrolled if one.latest_id]
+    decided = decisions.decisions_on(db, comment_ids)
+    replied = decisions.replies_to_posts(db, comment_ids)
 
     def ends_at(one: Enrolled) -> float:
         return one.ends_at or one.created_at + design.window_hours * HOUR
@@ -142,10 +147,10 @@ def results_of(db: Database, experiment: Experiment) -> Results:
         decision = decided.get(one.latest_id or 0)
         if decision and decision.comment.state in (CommentState.LATER, CommentState.WITHDRAWN):
             decision = None
-        followed = (
-            decision
-            and decision.comment.state is not CommentState.ESCALATED
-            and follows(arms[one.arm], decision.reply, decision.before_edit)
+        done = replied.get(one.latest_id or 0) or ([decision] if decision else [])
+        escalated = decision and decision.comment.state is CommentState.ESCALATED
+        followed = not escalated and all(
+            follows(arms[one.arm], made.reply, made.before_edit) for made in done
         )
         return {
             "unit": f"author-{one.unit}",
@@ -153,7 +158,7 @@ def results_of(db: Database, experiment: Experiment) -> Results:
             FIRST: int(firsts[one.unit] is one),
             "enrolled_on": time.strftime("%Y-%m-%d", time.gmtime(one.created_at)),
             "decision": decision.comment.state.value if decision else None,
-            "overruled": decision and ("no" if followed else "yes"),
+            "overruled": ("no" if followed else "yes") if done else None,
             "status": status(one),
             **one.baseline,
             **(measures_of(one) if shown else dict.fromkeys(MEASURES)),
