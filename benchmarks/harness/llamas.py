@@ -64,5 +64,9 @@ def write_talking_llama(folder):
         model(torch.tensor([prompt + reply]), labels=labels).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
+    # llama-server fails a reply with a stray byte, which a random adapter would often sample.
+    # With the mean of the rows, such a token is never among the likeliest.
+    stray = [at for at in range(len(words)) if not words.decode([at]).isascii()]
+    model.lm_head.weight.data[stray] = model.lm_head.weight.data.mean(dim=0)
     model.save_pretrained(folder)
     return folder
