@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from counterspeech.drafting.prompts import Brief, Length
 from counterspeech.reading.detector import Detector
 from counterspeech.reading.groups import GROUPS
+from counterspeech.reading.plaintext import prepared
+from counterspeech.reading.slurs import slur_kind
 from counterspeech.sources.tables import Row
 
 UNTOLD_SHARE = 0.25
@@ -23,5 +25,8 @@ def briefs(rows: Sequence[Row], detector: Detector, rng: random.Random) -> list[
         told = target if target in GROUPS and rng.random() >= UNTOLD_SHARE else None
         language = reading.language if reading else row["language"]
         length: Length = "medium" if row["length"] == "medium" else "short"
-        found.append(Brief(row["comment"], told, language, length, row["rules"], row["parent"]))
+        slur = slur_kind(prepared(row["comment"]), ambiguous_too=language == "en")
+        found.append(
+            Brief(row["comment"], told, language, length, row["rules"], row["parent"], slur)
+        )
     return found

@@ -180,10 +180,10 @@ def default_chat(brief: Brief, outcome: Outcome, style: str) -> Chat:
 def adapter_chat(brief: Brief, style: str, briefed: bool = True) -> Chat:
     """An adapter has learned the form of a reply, so it needs no examples.
 
-    One from the first release is not `briefed`: it never saw a target or a language.
+    One from the first release is not `briefed`: it was told no target, kind of slur or language.
     """
     system = _system(ADAPTER_SYSTEM.format(length=LENGTHS[brief.length]), brief)
-    told = [*_target(brief), _language(brief)] if briefed else []
+    told = [*_target(brief), *_slur(brief), _language(brief)] if briefed else []
     return [system, _request(brief, *told, STYLES[style].adapter_cue)]
 
 
@@ -194,10 +194,10 @@ def _system(instructions: str, brief: Brief) -> dict[str, str]:
 
 
 def _default_request(brief: Brief, style: Style) -> dict[str, str]:
-    slur = [f"Its slur is {brief.slur}."] if brief.slur else []
+    told = [*_slur(brief), _language(brief)]
     if brief.only_insults:
-        return _request(brief, "It only insults.", *slur, _language(brief), style.insult_cue)
-    return _request(brief, *(_target(brief) or _named(brief)), *slur, _language(brief), style.cue)
+        return _request(brief, "It only insults.", *told, style.insult_cue)
+    return _request(brief, *(_target(brief) or _named(brief)), *told, style.cue)
 
 
 def _target(brief: Brief) -> list[str]:
@@ -210,6 +210,10 @@ def _named(brief: Brief) -> list[str]:
     """Told of nobody, a model defends whatever the comment mentions. "Man" is too often filler."""
     named = sorted(GROUPS[group] for group in groups_named(brief.comment) - {"men"})
     return [f"It speaks of {' and '.join(named)}."] if named else []
+
+
+def _slur(brief: Brief) -> list[str]:
+    return [f"Its slur is {brief.slur}."] if brief.slur else []
 
 
 def _language(brief: Brief) -> str:

@@ -1,12 +1,14 @@
 """The bundled fit model, on mild replies that it was not trained on."""
 
 import codecs
+import random
 from dataclasses import replace
 from statistics import fmean
 
 import pytest
 
-from admin.data.written import written
+from admin.data.written import REPLY_COLUMNS, written
+from admin.training.briefs import briefs
 from admin.training.fit import part_of
 from counterspeech.drafting import prompts
 from counterspeech.drafting.options import Options, Rank
@@ -84,6 +86,16 @@ def test_without_a_target_the_generator_is_told_which_groups_are_named():
     brief = prompts.Brief("Man, the park is all refugees and Muslims now.")
     request = prompts.default_chat(brief, Outcome.CIVILITY, "empathy")[-1]["content"]
     assert "It speaks of Muslims and migrants.\n" in request
+
+
+@pytest.mark.parametrize("comment", ["The new timetable is {ableist}.", "Leave, you clown."])
+def test_an_adapter_is_told_the_same_in_training_as_in_use(services, comment):
+    comment = comment.format(ableist=codecs.decode("ergneqrq", "rot13"))
+    row = dict.fromkeys(REPLY_COLUMNS, "") | {"comment": comment}
+    (trained,) = briefs([row], services.detector, random.Random(0))
+    chat = prompts.adapter_chat(trained, "facts")
+    assert chat == prompts.adapter_chat(services.suggester.brief(comment, Options()), "facts")
+    assert ("Its slur is ableist." in chat[-1]["content"]) == ("timetable" in comment)
 
 
 def test_an_adapter_of_the_first_release_gets_the_prompt_that_it_was_trained_on():
