@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -80,19 +81,49 @@ class Teacher:
             for reading, example in zip(readings, validation, strict=True)
             if doubt(reading) >= doubtful_from and len(example.text) <= WINDOW_CHARACTERS
         ]
-        sample = random.Random(seed).sample(doubtful, min(count, len(doubtful)))
+        shares = even_sample([example for _, example in doubtful], count, seed)
+        sample = [doubtful[at] for at in shares]
         examples = [example for _, example in sample]
         found, weights = self._margins([example.text for example in examples]), {}
         for kind, column in zip(KINDS, found.T, strict=True):
             both = [evidence(r, kind, m) for (r, _), m in zip(sample, column, strict=True)]
-            model = _fitted(np.array(both), targets(examples, kind, YES_OR_NO), kind)
+            truth = targets(examples, kind, YES_OR_NO)
+            model = _fitted(np.array(both), truth, kind, list(shares.values()))
             weights[kind] = [*model.coef_[0].tolist(), float(model.intercept_[0])]
         model_name = self._writer.settings.generator
         return SecondReading(model=model_name, doubtful_from=doubtful_from, weights=weights)
 
 
-def _fitted(features: np.ndarray, truth: np.ndarray, kind: str) -> LogisticRegression:
+def even_sample(examples: Sequence[Example], count: int, seed: int) -> dict[int, float]:
+    """Places of labelled examples, each with the share of its corpus that it stands for.
+
+    Each corpus and labelling is drawn from in turn, since a plain sample would hold few threats.
+    Weighted by the shares, labels are as common as in their corpus, and corpora count alike.
+    """
+    strata = {
+        at: (example.source, *(example.labels.get(kind) for kind in KINDS))
+        for at, example in enumerate(examples)
+        if example.labels.keys() & KINDS
+    }
+    sizes: Counter[object] = Counter()
+    turns = {}
+    for at in random.Random(seed).sample(range(len(examples)), len(examples)):
+        if at in strata:
+            turns[at] = sizes[strata[at]]
+            sizes[strata[at]] += 1
+    chosen = sorted(turns, key=turns.__getitem__)[:count]
+    drawn = Counter(strata[at] for at in chosen)
+    corpora = Counter(examples[at].source for at in strata)
+    return {
+        at: sizes[strata[at]] / drawn[strata[at]] / corpora[examples[at].source] for at in chosen
+    }
+
+
+def _fitted(
+    features: np.ndarray, truth: np.ndarray, kind: str, shares: Sequence[float] | None = None
+) -> LogisticRegression:
     known = truth != NO_LABEL
     if len(set(truth[known])) < 2:
         raise UserError(f"The generator read no known example of {kind}. Give it more texts.")
-    return LogisticRegression().fit(features[known], truth[known])
+    weights = np.array(shares or np.ones(len(truth)))[known]
+    return LogisticRegression().fit(features[known], truth[known], weights / weights.mean())

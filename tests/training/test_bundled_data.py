@@ -12,7 +12,7 @@ from admin.training.configs import RlConfig
 from admin.training.examples import YES_OR_NO, Example, Splits, soft_targets
 from admin.training.ppo import current_beta
 from admin.training.rewards import levelled_off
-from admin.training.teacher import Teacher
+from admin.training.teacher import Teacher, even_sample
 from counterspeech.criteria import CRITERIA
 from counterspeech.errors import UserError
 from counterspeech.files import sha256
@@ -90,6 +90,18 @@ def test_a_detector_gains_a_second_reading_without_being_trained(cli, services, 
     recipe = services.library.manifest("detector", "twice").second_reading
     assert recipe.model == services.settings.generator
     assert all(generators_weight > 0.3 for _, generators_weight, _ in recipe.weights.values())
+
+
+def test_the_second_readings_sample_holds_the_rare_threats_but_weighs_them_as_rare():
+    examples = [
+        *[Example("", {"threat": 0.0}, source="large")] * 98,
+        *[Example("", {"threat": 1.0}, source="large")] * 2,
+        *[Example("", {"threat": 0.0}, source="small")] * 4,
+        *[Example("", {"target": "women"}, source="small")] * 50,
+    ]
+    shares = even_sample(examples, 6, seed=0)
+    assert {98, 99} <= shares.keys()
+    assert sorted(shares.values()) == pytest.approx([0.01, 0.01, 0.49, 0.49, 0.5, 0.5])
 
 
 def test_ppo_stops_when_the_validation_reward_levels_off():
