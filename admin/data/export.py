@@ -25,7 +25,7 @@ from counterspeech.store.database import Database
 from counterspeech.store.decisions import Decision
 from counterspeech.store.preferences import recall, remember
 from counterspeech.store.replies import Judgment, Reply
-from counterspeech.store.states import CommentState, ItemKind, StudyState
+from counterspeech.store.states import CommentState, ItemKind, ReadingStage, StudyState
 from counterspeech.store.studies import Assignment, Study
 from counterspeech.text import digest
 
@@ -140,6 +140,8 @@ def _observed_cells(decision: Decision) -> Cells:
 def _comment_cells(comment: Comment, decision: Decision | None) -> Cells:
     cells: Cells = dict.fromkeys(COMMENT_COLUMNS) | vars(comment)
     cells |= {"comment": comment.text, "added_at": _time(comment.created_at)}
+    if comment.reading is ReadingStage.DOUBTFUL:
+        cells["reading"] = ReadingStage.FIRST
     if decision:
         cells |= {
             "decided_by": decision.person,

@@ -14,6 +14,8 @@ from counterspeech.errors import Cancelled, UserError, reported
 from counterspeech.moderation.replies import keep_suggestion
 from counterspeech.moderation.triage import threshold
 from counterspeech.reading.cautions import cautions
+from counterspeech.reading.detector import Reading
+from counterspeech.reading.second_reading import SecondReader
 from counterspeech.services import Services
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person
@@ -35,13 +37,27 @@ FORMS = [
 REFRESH_SECONDS = 0.2
 
 
+def _cautions(services: Services, comment: str, options: Options) -> list[str]:
+    """A second reading delays the drafts, so it is asked for only to check a caution."""
+    detector, writer = services.detector, services.writer
+
+    def about(reading: Reading) -> list[str]:
+        hostile = reading.severity >= threshold(services.db, detector)
+        return cautions(comment, hostile, detector.threatens(reading))
+
+    (first,) = detector.read([comment])
+    second = SecondReader(detector, writer.next_token_logits)
+    loaded = writer.model(options) == services.settings.generator
+    if about(first) and loaded and not second.obstacle and second.wanted(comment, first):
+        return about(second.read(comment, first))
+    return about(first)
+
+
 def _results(
     services: Services, cards: Cards, person: Person, found: Suggestion, options: Options
 ) -> str:
     shown = keep_suggestion(services.db, services.scorer, found, options)
-    (reading,) = services.detector.read([found.comment])
-    hostile = reading.severity >= threshold(services.db, services.detector)
-    notes = cautions(found.comment, hostile, services.detector.threatens(reading)) + found.notes
+    notes = _cautions(services, found.comment, options) + found.notes
     made_by = [
         METHODS[found.method][0],
         OUTCOMES[found.outcome],

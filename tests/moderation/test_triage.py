@@ -68,9 +68,14 @@ def test_a_dismissal_spares_threats_and_held_comments_and_is_undone_whole(servic
     assert queue.counts(db)["not_hate"] == 0
 
 
-def test_doubtful_comments_get_a_second_reading_once_a_detector_has_one(cli, services, db):
+def test_doubtful_comments_get_a_second_reading_only_from_the_right_generator(cli, services, db):
+    def readings():
+        exported = json_lines(cli("export", "comments", "--format", "jsonl"))
+        return [row["reading"] for row in exported[:2]]
+
     settle(services)
-    assert comments.get_comment(db, HATE).reading == "first"
+    assert readings() == ["first", "first"]
+    assert "needs ibm-granite" in services.triage.second.obstacle
     manifest, library = services.detector.manifest, services.library
     weights = dict.fromkeys(KINDS, (0, 1, 0))
     model = services.settings.generator
@@ -81,8 +86,7 @@ def test_doubtful_comments_get_a_second_reading_once_a_detector_has_one(cli, ser
     generator_of(services).next_token_logits = lambda chats, words: [[0, 9]] * len(chats)
     settle(services)
     assert comments.get_comment(db, HATE).under_threshold
-    exported = json_lines(cli("export", "comments", "--format", "jsonl"))
-    assert [row["reading"] for row in exported[:2]] == ["first", "second"]
+    assert readings() == ["first", "second"]
 
 
 def test_decisions_and_edits_become_lessons(services, db):

@@ -1,12 +1,16 @@
-"""What the detector and the fit model add to the Queue and Settings tabs."""
+"""What the detector and the fit model add to the Reply, Queue and Settings tabs."""
 
 import pytest
 from playwright.sync_api import expect
 
+from counterspeech.reading.cautions import THREAT
+from counterspeech.settings import DEFAULT_GENERATOR
 from counterspeech.sources.intake import import_pasted
 from counterspeech.store import decisions, queue
 from tests.browser import go_to, serving
 from tests.helpers import BACKLOG, generator_of
+
+HATE = "These refugees are all lazy liars."
 
 
 @pytest.mark.threshold
@@ -53,3 +57,24 @@ def test_a_backlog_is_triaged_reranked_and_dismissed(services, db, visit):
         page.get_by_role("button", name="Save the team's voice").click()
         expect(page.locator("#cs-toast")).to_contain_text("Saved")
         assert queue.counts(db)["waiting"] == 3
+
+
+def test_the_reply_tab_warns_of_a_threat_only_if_the_second_reading_agrees(services, visit):
+    services.settings.generator = DEFAULT_GENERATOR
+    asked = []
+
+    def logits(chats, words):
+        asked.append(chats)
+        return [[9, 0] if "hurt" in chat[-1]["content"] else [0, 9] for chat in chats]
+
+    generator_of(services).next_token_logits = logits
+    sponge = "These refugees only come here to sponge off the rest of us"
+    assert services.detector.threatens(*services.detector.read([sponge]))
+    with serving(services) as url:
+        for comment, warnings in ((sponge, 0), ("I am coming to hurt you", 1), (HATE, 0)):
+            page = visit(url)
+            page.get_by_label("Hate comment").fill(comment)
+            page.get_by_role("button", name="Draft replies").click()
+            page.locator("#reply-card-1").wait_for(state="attached")
+            expect(page.get_by_text(THREAT)).to_have_count(warnings)
+    assert len(asked) == 2
