@@ -95,7 +95,9 @@ class ChatTokenizer:
         return tokens
 
     def text(self, tokens: list[int]) -> str:
-        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+        # Granite's tokenizer asks for a clean-up, which transformers refuses with a warning.
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self.tokenizer.decode(tokens, **options))
 
     def draft(self, reply: list[int], sampling: Sampling) -> Draft:
         return as_draft(self.text(reply), reply[-1] in self.stops, sampling)

@@ -155,6 +155,10 @@ def _add_step(
                     running[cell] = None
 
 
+def _prefetch(f: Function, address: Value) -> None:
+    f.intrinsic("llvm.prefetch.p0", VOID, address, I32(0), I32(2), I32(1))
+
+
 @dataclass
 class _Panel:
     """Reads one panel's weights, as they lie in the planes or after `unpack`."""
@@ -210,8 +214,15 @@ class _Panel:
         panels, ahead = (1, 0) if self.unpacked else (0, PREFETCH_BYTES)
         for plane, width in zip(self._planes(step, panels), PLANE_BITS, strict=False):
             for line in range(0, width * STEP_BYTES, 64):
-                address = self.f.at(plane, ahead + line)
-                self.f.intrinsic("llvm.prefetch.p0", VOID, address, I32(0), I32(2), I32(1))
+                _prefetch(self.f, self.f.at(plane, ahead + line))
+
+    def prefetch_next_panel(self, step: Value, column: Value) -> None:
+        """Half of it in each of two passes over this one, or memory would idle in the second."""
+        f, size = self.f, PLANE_BITS[0] * STEP_BYTES // 2
+        done = f.total((f.sdiv(column, I64(PANEL // 2)), self.job.groups, STEPS), step)
+        start = f.at(self._planes(I64(0), 1)[0], (done, size))
+        for line in range(0, size, 64):
+            _prefetch(f, f.at(start, line))
 
 
 def _tile(
@@ -233,8 +244,10 @@ def _tile(
         values = f.at(job.values, (place, GROUP))
         with f.loop(0, STEPS) as step:
             inputs, counted = f.at(values, (step, 4)), f.total((group, STEPS), step)
+            if 4 * lanes == PANEL and not panel.unpacked:
+                panel.prefetch_next_panel(counted, column)
             # Otherwise the processor's own prefetcher does better alone.
-            if height > 2 and (isa.vnni or not panel.unpacked):
+            elif height > 2 and (isa.vnni or not panel.unpacked):
                 panel.prefetch(counted)
             _add_step(f, isa, panel.registers(counted, column), panel.lowered, inputs, totals)
         own = f.at(job.weight_scales, (block, PANEL, 4), (column, 4))

@@ -15,6 +15,8 @@ PACK_AT_ONCE = 512
 """Outputs. So few that the copies stay in the processor's cache."""
 CACHED_VALUES = 1_300_000
 """Of the rows in one product. Each panel reads them all, so they must stay in the cache."""
+FEW_ROWS = 20
+"""Up to here, unpacking a panel once for all rows costs more than it saves."""
 
 
 def packed(weight: Tensor) -> Packed:
@@ -64,7 +66,6 @@ class Matrix:
         self._for_8_bits = multiply_kernel(isa, 8, True)
         self._for_few_rows = multiply_kernel(isa, DECODING_BITS, False)
         self._for_many_rows = multiply_kernel(isa, DECODING_BITS, not isa.vnni)
-        self._tile_rows = isa.tile_rows
         self.training_bits = 8 if isa.vnni else DECODING_BITS
         """Without VNNI, fewer bits take little more than half the time."""
         # AVX2 adds pairs of products in 16 bits, which 8-bit inputs could overflow.
@@ -82,7 +83,7 @@ class Matrix:
         if inputs % GROUP:
             rows = functional.pad(rows, (0, -inputs % GROUP))
         rows = rows.contiguous()
-        decoding = self._for_many_rows if count > self._tile_rows else self._for_few_rows
+        decoding = self._for_many_rows if count > FEW_ROWS else self._for_few_rows
         multiply = self._for_8_bits if bits == 8 else decoding
         # One allocation holds the threads' unpacked panels, then the quantised rows.
         room = threads * groups * GROUP * PANEL if multiply is not self._for_few_rows else 0
