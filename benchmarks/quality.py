@@ -30,7 +30,7 @@ from counterspeech.models.sampling import Tree, sample
 from counterspeech.outcomes import Outcome
 from counterspeech.settings import load_settings
 
-BATCH, ROOM_TOKENS = 25, 16_000
+BATCH, ROOM_TOKENS = 50, 16_000
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 

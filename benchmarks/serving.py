@@ -1,6 +1,7 @@
 """The app as users start it: its start-up, and its memory while five people ask at once.
 
-Each asks for one draft, and every 40th for ten. Before them, one person asks four times for five.
+Each asks for one draft, and every 40th for ten. Before them, one person asks `select` four times
+for five, and once for ten.
 
 python -m benchmarks.serving TABLE [--comments 200]
 """
@@ -9,7 +10,6 @@ import argparse
 import json
 import random
 import re
-import resource
 import tempfile
 import threading
 import time
@@ -51,6 +51,11 @@ def ask(url, comment, choice, k):
     return int(re.search(r'data-keep="(\d+)"', page)[1])
 
 
+def peak_gigabytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e9
+
+
 def main(table, comments):
     pool = sorted({row["comment"] for row in read_rows(table, ["comment"])})
     chosen, start = random.Random(0).sample(pool, comments), time.perf_counter()
@@ -70,6 +75,8 @@ def main(table, comments):
             ask(url, chosen[0], ("select", "civility"), 5)
             seconds.append(f"{time.perf_counter() - before:.1f}")
         print(f"The first request, and three like it: {', '.join(seconds)} s", flush=True)
+        ask(url, chosen[0], ("select", "civility"), 10)
+        print(f"Peak memory with `select` alone: {peak_gigabytes(app):.2f} GB", flush=True)
         obstacle = services.writer.obstacle
         usable = [(m, o) for m, o in CHOICES if not obstacle(Options(method=m, outcome=o))]
         print(f"{len(usable)} of {len(CHOICES)} choices are available with this generator")
@@ -92,11 +99,10 @@ def main(table, comments):
                 memory = app.memory_info()
                 total, files = memory.rss / 1e9, memory.shared / 1e9
                 print(f"{done} comments: {total:.2f} GB, {files:.2f} in mapped files", flush=True)
+        print(f"Peak memory with every method: {peak_gigabytes(app):.2f} GB")
     if waits:
         print(f"Made by the method that was asked for: {right} of {comments}")
         print(f"{len(waits)} judgments: median {median(waits):.2f} s, slowest {max(waits):.2f} s")
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
-    print(f"Peak memory: {peak:.2f} GB")
 
 
 if __name__ == "__main__":
