@@ -46,11 +46,13 @@ def _cautions(services: Services, comment: str, options: Options) -> list[str]:
         return cautions(comment, hostile, detector.threatens(reading))
 
     (first,) = detector.read([comment])
+    found = about(first)
+    if not found or writer.model(options) != services.settings.generator:
+        return found
     second = SecondReader(detector, writer.next_token_logits)
-    loaded = writer.model(options) == services.settings.generator
-    if about(first) and loaded and not second.obstacle and second.wanted(comment, first):
+    if not second.obstacle and second.wanted(comment, first):
         return about(second.read(comment, first))
-    return about(first)
+    return found
 
 
 def _results(
