@@ -43,7 +43,9 @@ def test_products_are_right_for_any_shape_and_number_of_rows(isa, shape):
 
 
 @every_instruction_set
-@pytest.mark.parametrize(("bits", "count"), [(8, 1), (DECODING_BITS, 1), (DECODING_BITS, 21)])
+@pytest.mark.parametrize(
+    ("bits", "count"), [(8, 1), (DECODING_BITS, 1), (DECODING_BITS, 8), (DECODING_BITS, 21)]
+)
 def test_the_largest_values_do_not_overflow(isa, bits, count):
     # The rotation turns one channel into 256 equal ones, each at the limit.
     one = torch.eye(256)[:1]
