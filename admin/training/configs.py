@@ -108,7 +108,7 @@ class AdapterConfig(TrainingConfig):
     lora_rank: int = Field(16, ge=1)
     lora_alpha: int = Field(32, ge=1)
     top_layers: int | None = Field(None, ge=1)
-    """Adapt only this many of the last layers, which shortens the backward pass."""
+    """Train only this many of the last layers, which shortens the backward pass."""
     paper_prompt: bool = False
     """Train, and later draft, with the paper's baseline prompt."""
     int8: bool = False
@@ -163,8 +163,8 @@ class RlConfig(AdapterConfig):
     outcome: Outcome = Outcome.CIVILITY
     algorithm: Literal["ppo", "rloo"] = "ppo"
     start_from: str | None = None
-    """A fine-tuned adapter's name, such as `bundled`, which also sets the rank and the layers.
-    Without it, the base model.
+    """A fine-tuned adapter's name, such as `bundled`, which also sets the rank, and which
+    layers can be trained. Without it, the base model.
     """
     reward: Literal["merit", "expected", "paper"] = "merit"
     """Merit or the expected 2/1/0 value, less a penalty for flags; or the label's 2/1/0."""

@@ -1,14 +1,15 @@
-"""Skipping the layers under an adapter for tokens that they have already read.
+"""Skipping the layers under the trained ones for tokens that they have already read.
 
 Those layers never change, and PPO reads each reply three times or more.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 Prefix = tuple[int, ...]
 """A token, with all that it can see before it."""
@@ -18,10 +19,13 @@ def prefixes(tokens: Tensor, visible: Tensor) -> list[Prefix]:
     return [tuple(tokens[row].tolist()) for row in visible]
 
 
+def _is_frozen(layer: nn.Module) -> bool:
+    return not any(parameter.requires_grad for parameter in layer.parameters())
+
+
 class FrozenLayers:
     def __init__(self, policy: Any) -> None:
-        first = min(policy.peft_config["default"].layers_to_transform or [0])
-        self._layers = list(policy.get_decoder().layers[:first]) if first else []
+        self._layers = list(takewhile(_is_frozen, policy.get_decoder().layers))
         self._outputs: dict[Prefix, Tensor] = {}
 
     def forget(self) -> None:

@@ -64,11 +64,12 @@ def _check_architecture(model: Any, config: AdapterConfig) -> None:
 def load_policy(
     settings: Settings, config: AdapterConfig, dropout: float, start: Path | None
 ) -> Any:
-    """The generator with a trainable adapter: a new one, or a copy of `start`."""
+    """The generator with an adapter whose top layers can be trained: new, or a copy of `start`."""
     model = _base_model(model_folder(settings.generator), config)
     _check_architecture(model, config)
     torch.manual_seed(config.seed)
-    count = len(model.get_decoder().layers)
+    layers = model.get_decoder().layers
+    lowest = max(0, len(layers) - (config.top_layers or len(layers)))
     if start:
         lora = LoraConfig.from_pretrained(str(start))
     else:
@@ -76,13 +77,15 @@ def load_policy(
             r=config.lora_rank,
             lora_alpha=config.lora_alpha,
             target_modules=_projections(model),
-            layers_to_transform=list(range(max(0, count - (config.top_layers or count)), count)),
+            layers_to_transform=list(range(lowest, len(layers))),
             task_type="CAUSAL_LM",
         )
     lora.lora_dropout, lora.inference_mode = dropout, False
-    if start:
-        return PeftModel.from_pretrained(model, start, is_trainable=True, config=lora)
-    return get_peft_model(model, lora)
+    if not start:
+        return get_peft_model(model, lora)
+    policy = PeftModel.from_pretrained(model, start, is_trainable=True, config=lora)
+    layers[:lowest].requires_grad_(False)
+    return policy
 
 
 def _projections(model: Any) -> list[str]:

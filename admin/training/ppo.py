@@ -6,7 +6,7 @@ Where it departs from the textbook:
 - The value head reads the policy's last states but sends no gradient into them.
 - The reference is the same network with the adapter's starting weights, so it costs no memory.
 - A batch is laid out as one sequence (see `sampling.Tree`), so a shared prompt is read once.
-- Layers under the adapter run only while sampling (see `frozen`).
+- Layers under the trained ones run only while sampling (see `frozen`).
 
 Logged beside `rewards.batch_figures`:
 - kl: the mean over replies of Σ log(policy / reference). It grows as the policy moves.

@@ -272,6 +272,22 @@ def test_rl_from_a_fine_tuned_adapter(cli, tiny_services, data, algorithm):
     assert {"reward", "kl", "clip_fraction", "words", "flag_rate", "distinct_2"} <= last.keys()
 
 
+@pytest.mark.parametrize("algorithm", ["ppo", "rloo"])
+def test_rl_on_the_top_layer_keeps_the_rest_of_its_start(tiny_services, data, tmp_path, algorithm):
+    tuning = LoraConfig(name="start", data=data, screened=False, max_examples=16)
+    small = {"steps": 2, "max_tokens": 8, "batch_size": 8, "algorithm": algorithm}
+    rl = RlConfig(name="mine", data=data, start_from="start", top_layers=1, **small)
+    for config in (tuning, rl):
+        tasks.run(config, tiny_services, tmp_path / config.name, quiet)
+    start, trained = (
+        load_file(tiny_services.library.folder(*model) / "adapter_model.safetensors")
+        for model in (("finetuned", "start"), ("rl_civility", "mine"))
+    )
+    layer_of = {key: int(key.split(".layers.")[1].partition(".")[0]) for key in start}
+    changed = {layer_of[key] for key in start if not torch.equal(start[key], trained[key])}
+    assert changed == {max(layer_of.values())} != set(layer_of.values())
+
+
 def test_the_papers_preset_yields_to_an_option(cli, monkeypatch):
     configs = []
     monkeypatch.setattr("admin.cli.training.run_here", configs.append)
