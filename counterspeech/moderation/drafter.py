@@ -55,9 +55,8 @@ class Drafter:
         while not self._stopping.is_set():
             self._changed.clear()
             try:
-                if not self._suggester.writer.ready:
-                    self._suggester.warm_up()
-                pause = 0 if self.step() else IDLE_SECONDS
+                work = self.step if self._suggester.writer.ready else self._get_ready
+                pause = 0 if work() else IDLE_SECONDS
                 self.problem = None
             except Cancelled:
                 pause = 0
@@ -65,21 +64,32 @@ class Drafter:
                 self.problem, pause = f"Drafting failed. {reported(error)}", RETRY_SECONDS
             self._changed.wait(pause)
 
+    def _get_ready(self) -> bool:
+        """Threats are found first, since the generator may take minutes to download, or fail."""
+        self._triage.keep_current()
+        if not self._read_some():
+            self._suggester.warm_up()
+        return True
+
+    def _read_some(self) -> int:
+        unread = readings.at_stage(self._db, ReadingStage.NONE, READ_AT_ONCE)
+        self._triage.read(unread)
+        return len(unread)
+
     def step(self) -> bool:
         """Do the most urgent piece of work. False if there was none."""
         self._triage.keep_current()
         if awaited := queue.open_undrafted(self._db):
             self._draft(awaited[0], awaited=True)
             return True
-        unread = readings.at_stage(self._db, ReadingStage.NONE, READ_AT_ONCE)
-        self._triage.read(unread)
+        read = self._read_some()
         # A threat may lie among those that are left, and reading is far quicker than drafting.
-        if len(unread) == READ_AT_ONCE:
+        if read == READ_AT_ONCE:
             return True
         doubtful = readings.at_stage(self._db, ReadingStage.DOUBTFUL, SECOND_READINGS_PER_DRAFT)
         reread = self._triage.read_again(doubtful)
         drafted = self._draft_ahead()
-        return bool(unread or reread or drafted)
+        return bool(read or reread or drafted)
 
     def _draft_ahead(self) -> bool:
         """A comment that failed is tried again after the others, so that it holds none up."""

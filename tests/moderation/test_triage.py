@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from admin.data.team_lessons import lessons
+from counterspeech.errors import UserError
 from counterspeech.models.manifest import CLASSIFIER_FILE, SecondReading
 from counterspeech.moderation import deciding
 from counterspeech.moderation.replies import add_missing_fit, as_written
@@ -13,7 +14,7 @@ from counterspeech.store import comments, queue, replies
 from counterspeech.store.preferences import remember
 from counterspeech.store.queue import View
 from counterspeech.team.voice import Voice, save_voice
-from tests.helpers import BACKLOG, candidate, generator_of, json_lines
+from tests.helpers import BACKLOG, candidate, generator_of, json_lines, wait_until
 
 pytestmark = pytest.mark.threshold
 HARMLESS, HATE, GERMAN, ITALIAN, THREAT = range(1, 6)
@@ -47,6 +48,19 @@ def test_threats_come_first_and_the_harmless_wait_for_nobody(services, db):
     deciding.ask_for_more(db, HARMLESS)
     services.drafter.step()
     assert replies.get_replies(db, HARMLESS)
+
+
+def test_threats_are_found_though_the_generator_cannot_load(services, db):
+    def fail(chat):
+        raise UserError("The download failed.")
+
+    generator_of(services).warm_up = fail
+    services.drafter.start()
+    try:
+        assert "The download failed." in wait_until(lambda: services.drafter.problem)
+    finally:
+        services.drafter.stop()
+    assert listed(db) == [THREAT, HATE, GERMAN, ITALIAN]
 
 
 def test_the_teams_threshold_never_hides_a_threat_or_an_unchecked_language(services, db):
