@@ -86,12 +86,12 @@ for _kind in (LabelConfig, ClassifierConfig, LoraConfig, RlConfig):
 @train.command()
 def team(slot: Literal["fit", "detector"], name: Annotated[str, typer.Option()]) -> None:
     """Adapt the fit model to the team's judgments, or the detector to its decisions."""
-    from admin.data.corpora import list_corpora, save_corpus
-    from admin.data.team_lessons import lessons
+    from admin.data.corpora import list_corpora
+    from admin.data.team_lessons import keep_lessons
 
     services = shell.services()
     if name not in list_corpora(services.settings):  # It is there if the run is being resumed.
-        save_corpus(services.settings, name, lessons(services.db, slot))
+        keep_lessons(services.settings, services.db, slot, name)
     run_here(lesson_config(slot, name))
 
 

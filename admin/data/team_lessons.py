@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from admin.data.corpora import save_corpus
 from counterspeech.criteria import CRITERIA, Answers, spelled
+from counterspeech.errors import UserError
+from counterspeech.settings import Settings
 from counterspeech.sources.tables import Row
 from counterspeech.store import decisions, replies, studies
 from counterspeech.store.database import Database
@@ -11,6 +14,18 @@ from counterspeech.store.states import CommentState, ItemKind, StudyState
 
 Learner = Literal["fit", "detector"]
 HOSTILE = {CommentState.REPLIED: "yes", CommentState.ESCALATED: "yes", CommentState.NOT_HATE: "no"}
+NOTHING_YET = {
+    "fit": "Nobody has judged or sent a reply yet, so the fit model has nothing to learn from.",
+    "detector": "No comment has been replied to, escalated or marked Not hate one by one, so the "
+    "detector has nothing to learn from.",
+}
+
+
+def keep_lessons(settings: Settings, db: Database, learner: Learner, name: str) -> str:
+    rows = lessons(db, learner)
+    if not rows:
+        raise UserError(NOTHING_YET[learner])
+    return save_corpus(settings, name, rows)
 
 
 def lessons(db: Database, learner: Learner) -> list[Row]:

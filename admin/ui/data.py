@@ -8,7 +8,7 @@ from admin.data import corpora, downloads
 from admin.data.labelling import read_threads
 from admin.data.removal import delete_corpus
 from admin.data.team_corpus import team_rows
-from admin.data.team_lessons import Learner, lessons
+from admin.data.team_lessons import Learner, keep_lessons
 from admin.jobs import supervisor
 from admin.training.configs import LabelConfig, lesson_config
 from admin.ui.page import html, kept_upload, render
@@ -131,7 +131,7 @@ def build(services: Services, guard: Guard) -> None:
 
     @guard.on([learn.click], Role.ADMIN, [learner, lesson_name], [notice], clears=notice)
     def learn_from_team(person: Person, slot: Learner, name: str) -> str:
-        kept = corpora.save_corpus(settings, name or "", lessons(services.db, slot))
+        kept = keep_lessons(settings, services.db, slot, name or "")
         job = supervisor.submit(services, lesson_config(slot, name), person.name)
         return told(
             f"{kept} Job {job} is queued. Compare its model under Models before you activate it."
