@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 from admin.evaluation.report import results_file
 from benchmarks.harness.studies import opened
+from benchmarks.team import judge
+from counterspeech.criteria import CRITERIA
 from counterspeech.store import studies
 from tests.browser import choose, go_to, serving
 from tests.helpers import COMMENT, GOOD_REPLIES, PASSWORD, add_people, json_lines, table
@@ -200,3 +202,31 @@ def test_deletion_shows_what_would_go_and_takes_only_that(cli, services, visit, 
         delete.click()
         expect(toast).to_have_text("Deleted 1.")
         assert studies.count_comments(services.db, study) == 1
+
+
+def test_the_fit_model_learns_from_the_team_and_is_compared_first(services, db, visit):
+    with serving(services) as url:
+        page = visit(url)
+        go_to(page, "Admin", "Data")
+        page.get_by_role("button", name="Learn from the team").click()
+        page.get_by_label("Name for the new model and its corpus").fill("ours")
+        start = page.get_by_role("button", name="Start learning")
+        start.click()
+        expect(page.get_by_text("Nobody has judged or sent a reply yet")).to_be_visible()
+        for town in range(20):
+            for reply, liked in (("Why say so?", True), ("That is wrong.", False)):
+                judge(db, f"Those people ruin town {town}.", reply, liked)
+        start.click()
+        expect(page.get_by_text("Kept 40 rows as 'ours'. Job 1 is queued.")).to_be_visible()
+        go_to(page, "Jobs")
+        expect(page.locator("#job-1-state")).to_have_text("done", timeout=240_000)
+        go_to(page, "Models")
+        compared = page.locator(".model", has=page.locator("#activate-fit-ours"))
+        expect(compared.locator("th")).to_have_text(
+            ["AUC on the same rows", "Rows", "ours", "bundled"]
+        )
+        expect(compared.locator("td:first-child")).to_have_text([f"{c}: yes" for c in CRITERIA])
+        assert services.library.active("fit") == "bundled"
+        page.click("#activate-fit-ours")
+        page.locator("#roll-back-fit").wait_for()
+    assert services.library.active("fit") == "ours"
