@@ -4,6 +4,7 @@ A server and a browser are slow to start, so each test takes several steps on on
 """
 
 import shutil
+from contextlib import contextmanager
 
 import psutil
 from playwright.sync_api import expect
@@ -192,6 +193,42 @@ def a_role_changes_only_on_a_yes(page, db):
     expect(page.get_by_label("Role of lead")).to_have_value("admin")
 
 
+@contextmanager
+def while_people_is_redrawn(page):
+    """The page shows its old list until the block ends."""
+    with page.expect_response(lambda response: is_panel(response, "job-form")):
+        go_to(page, "Jobs")
+    page.evaluate(
+        """() => {
+          const plain = fetch;
+          const held = new Promise((resolve) => (release = resolve));
+          isHeld = false;
+          fetch = async (...request) => {
+            const response = await plain(...request);
+            if (!(await response.clone().text()).includes("new-account")) return response;
+            [fetch, isHeld] = [plain, true];
+            return held.then(() => response);
+          };
+        }"""
+    )
+    go_to(page, "People")
+    page.wait_for_function("isHeld")
+    yield
+    page.evaluate("release()")
+
+
+def a_slow_redraw_loses_nothing(page, db):
+    with while_people_is_redrawn(page):
+        page.get_by_label("New password of sam").fill("another long password")
+        page.locator("tr", has_text="sam").get_by_role("button", name="Set").click()
+    expect(toast(page)).to_have_text("The password is set.")
+    accounts.add_account(db, "kim", "annotator", "another long password")
+    with while_people_is_redrawn(page):
+        page.get_by_label("Role of sam").select_option("annotator")
+    wait_until(lambda: users.find_user(db, "sam").role == "annotator")
+    expect(page.get_by_label("Role of kim")).to_be_visible()
+
+
 def the_jobs_form_keeps_what_was_typed(page):
     typed = {"name": "mine", "data": "second", "outcome": "reentry"}
     go_to(page, "Jobs")
@@ -292,6 +329,7 @@ def test_an_admins_pages(services, db, visit, tmp_path, monkeypatch):
         page = visit(url, "lead")
         a_double_click_acts_once(page, services.library)
         a_role_changes_only_on_a_yes(page, db)
+        a_slow_redraw_loses_nothing(page, db)
         the_jobs_form_keeps_what_was_typed(page)
         an_old_running_job_is_listed_and_a_bad_upload_is_refused(page, db, tmp_path)
         a_model_is_deleted_once_no_job_can_need_it(page, services, db)

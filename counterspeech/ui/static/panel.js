@@ -120,8 +120,9 @@
     function show(update, action) {
       if (update.person) fields.belongTo(update.person);
       if (update.error) expire();
-      swap(update.html ?? "");
-      lastSeenHtml = update.html;
+      // Coming back to a page that has not changed must not take away what is being used on it.
+      if (action !== "show" || update.html !== lastSeenHtml) swap(update.html ?? "");
+      if (update.html || !update.error) lastSeenHtml = update.html;
       if (update.error || update.message) toast(update.error || update.message, !!update.error);
       const shown = element.querySelector("[data-item]")?.dataset.item;
       if (shown !== item) {
@@ -147,7 +148,8 @@
       const done = !update.error && !update.question;
       if (done) await onDone();
       else era += 1;
-      show(update.question ? { message: "Nothing was changed." } : update, action);
+      if (update.question) toast("Nothing was changed.");
+      else show(update, action);
       schedulePoll(update.error ? 5000 : 0);
       return done;
     }
@@ -204,7 +206,9 @@
     });
     element.addEventListener("change", ({ target }) => {
       if (target.dataset.upload) inTurn(() => upload(target));
-      if (target.dataset.change) inTurn(() => target.isConnected && change(target));
+      // A redraw that came first has kept typed words, but not a choice, so that is sent all the same.
+      const isChoice = target.matches("select, [type=checkbox]");
+      if (target.dataset.change) inTurn(() => (isChoice || target.isConnected) && change(target));
     });
     // A field that saves itself on being left is also left by closing or reloading the page.
     window.addEventListener("pagehide", () => {
