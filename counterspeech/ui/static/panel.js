@@ -111,18 +111,19 @@
   }
 
   window.counterspeechPanel = (element, panelId, trigger, hasShow) => {
-    let item, announced, lastSeenHtml;
+    let item, announced, drawn;
     let since = performance.now();
     let pollTimer;
     const request = (action, values) => ({ ...values, action, milliseconds: Math.round(performance.now() - since) });
+    const isDrawn = ({ html, person }) => html === drawn?.html && person === drawn?.person;
     const expire = () => element.querySelectorAll("[data-expires]").forEach((part) => part.replaceChildren());
 
     function show(update, action) {
       if (update.person) fields.belongTo(update.person);
       if (update.error) expire();
       // Coming back to a page that has not changed must not take away what is being used on it.
-      if (action !== "show" || update.html !== lastSeenHtml) swap(update.html ?? "");
-      if (update.html || !update.error) lastSeenHtml = update.html;
+      if (action !== "show" || !isDrawn(update)) swap(update.html ?? "");
+      if (update.html || !update.error) drawn = update;
       if (update.error || update.message) toast(update.error || update.message, !!update.error);
       const shown = element.querySelector("[data-item]")?.dataset.item;
       if (shown !== item) {
@@ -156,7 +157,7 @@
 
     async function lookForNews(action, values) {
       const update = await post(panelId, request(action, values));
-      if (update.html && update.html !== lastSeenHtml) show(update, action);
+      if (update.html && !isDrawn(update)) show(update, action);
       schedulePoll(0);
     }
 
