@@ -67,9 +67,13 @@ def auc_intervals(
     head: Head, chances: np.ndarray, truth: np.ndarray, groups: Sequence[str]
 ) -> dict[str, Any]:
     resamples, rows = Bootstrap(groups), np.arange(len(truth))
-    return {
+    intervals = {
         label: estimate(resamples.aucs(chances[:, at], truth == at, rows))["interval"]
         for at, label in enumerate(head.labels)
+    }
+    # Rows that are all in the right order stay so in every resample, however few they are.
+    return {
+        label: ends if ends and ends[0] < ends[1] else None for label, ends in intervals.items()
     }
 
 
