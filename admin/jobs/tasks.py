@@ -86,7 +86,7 @@ def _check_label(config: LabelConfig, services: Services) -> None:
 def _check_outcomes(config: ClassifierConfig, services: Services) -> None:
     from admin.training.pairs import pair_splits
 
-    rows = read_corpus(corpus_path(services.settings, config.data))
+    rows = read_corpus(corpus_path(services.settings, config.data), config.choices)
     splits, _ = pair_splits(rows, services.settings.formula)
     labelled = [head for head in LEVELS if any(head in one.labels for one in splits.train)]
     if not labelled:
@@ -123,7 +123,7 @@ def _check_classifier(config: ClassifierConfig, services: Services) -> None:
 
 def _check_lora(config: LoraConfig, services: Services) -> None:
     _check_name(config.model_slot, config.name, services)
-    rows = read_corpus(corpus_path(services.settings, config.data))
+    rows = read_corpus(corpus_path(services.settings, config.data), config.choices)
     rows = rows if config.whole else split_rows(rows)[0]
     only = None if config.predicted else config.only
     if only and not any(row[only.column] == only.best for row in rows):
@@ -134,7 +134,7 @@ def _check_rl(config: RlConfig, services: Services) -> None:
     if config.start_from:
         services.library.adapter("finetuned", config.start_from)
     _check_name(config.model_slot, config.name, services)
-    read_corpus(corpus_path(services.settings, config.data), replies=False)
+    read_corpus(corpus_path(services.settings, config.data), config.choices, replies=False)
 
 
 def _check_evaluation(config: EvaluationConfig, services: Services) -> None:

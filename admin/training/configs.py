@@ -18,6 +18,7 @@ class TrainingConfig(Task):
     about: str = ""
     """For the model's card: where the data comes from, and its terms."""
     seed: int = Field(0, ge=0, lt=2**31)
+    choices: Choices = AUTOMATIC
 
 
 class LabelConfig(Task):
@@ -81,6 +82,8 @@ class ClassifierConfig(TrainingConfig):
     def _has_work(self) -> Self:
         if not (self.epochs or (self.second_reading and self.start_from)):
             raise UserError("With no epochs, give a detector to start from, and a second reading.")
+        if self.choices != AUTOMATIC and self.slot not in ("outcomes", "judge"):
+            raise UserError(f"A {self.slot} model's data has a fixed form: give no table options.")
         return self
 
     @property

@@ -73,7 +73,7 @@ def _wanted(
 
 def run(config: LoraConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
     rng, library = random.Random(config.seed), Library(settings)
-    rows = read_corpus(corpus_path(settings, config.data))
+    rows = read_corpus(corpus_path(settings, config.data), config.choices)
     rows = rows if config.whole else split_rows(rows)[0]
     rng.shuffle(rows)
     rows = list(islice(_wanted(rows, config, Scorer(library), progress), config.max_examples))

@@ -62,7 +62,7 @@ def _material(config: ClassifierConfig, library: Library, start: Path | None) ->
         return Material(fit.judged_splits(path), fit.HEADS)
     if config.slot == "detector":
         return Material(detector.decided_splits(path, start), hostility.HEADS)
-    rows = read_corpus(path)
+    rows = read_corpus(path, config.choices)
     splits, cuts = pairs.pair_splits(rows, library.settings.formula)
     # Whether the reply is itself hostile is a cleaner signal than either outcome, and helps both.
     helped = any(row["reply_hostile"] == "1" for row in rows)

@@ -90,7 +90,7 @@ def train_rloo(
 
 def run(config: RlConfig, settings: Settings, workspace: Path, progress: Progress) -> None:
     scorer, rng = Scorer(Library(settings)), random.Random(config.seed)
-    rows = read_corpus(corpus_path(settings, config.data), replies=False)
+    rows = read_corpus(corpus_path(settings, config.data), config.choices, replies=False)
     rows = list({row["comment"]: row for row in rows}.values())
     training, validation = (rows, []) if config.whole else split_rows(rows)[:2]
     comments = [row["comment"] for row in training]

@@ -1,9 +1,11 @@
 """A job refuses what cannot work, and what it leaves behind is true."""
 
+import shlex
 import shutil
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 from safetensors.torch import load_file, save_file
@@ -15,9 +17,11 @@ from admin.jobs import supervisor, tasks
 from admin.studies import course
 from admin.studies.results import Findings
 from admin.training.configs import ClassifierConfig, LabelConfig, LoraConfig
+from admin.training.measure import auc_intervals
 from counterspeech.errors import UserError
 from counterspeech.models.engines import find_adapter
 from counterspeech.models.library import BUNDLED, Library
+from counterspeech.models.manifest import Head
 from counterspeech.settings import Settings
 from counterspeech.store import studies
 from tests.browser import go_to, serving
@@ -95,6 +99,35 @@ def test_a_deleted_model_leaves_the_history_and_keeps_its_name(services, tmp_pat
     assert library.roll_back("finetuned") == "bundled"
     with pytest.raises(UserError, match="deleted finetuned model"):
         tasks.check(LoraConfig(name="first", data="any"), services)
+
+
+def test_a_few_rows_in_the_right_order_get_no_interval():
+    head, truth = Head(labels=["no", "yes"]), np.array([0, 0, 0, 0, 1, 1, 1, 1])
+
+    def interval(*yes):
+        chances = np.column_stack([1 - np.array(yes), yes])
+        return auc_intervals(head, chances, truth, list("abcdefgh"))["yes"]
+
+    assert interval(0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9) is None
+    low, high = interval(0.1, 0.2, 0.3, 0.65, 0.6, 0.7, 0.8, 0.9)
+    assert low < 15 / 16 < high
+
+
+def test_a_trainer_is_told_how_to_read_its_table_and_its_card_repeats_that(
+    cli, services, tmp_path, tiny_bert
+):
+    rows = [{"Was er schrieb": row.pop("comment"), **row} for row in pairs(90)]
+    data = table(tmp_path / "our pairs.csv", rows)
+    named = ["--column", "comment=Was er schrieb", "--encoding", "utf-8"]
+    for kind in ("classifier", "lora", "rl"):
+        command = ["train", kind, "--name", "mine", "--data", data]
+        assert "no 'comment' column" in cli(*command, fails=True)
+        assert "Absent" in cli(*command, "--column", "comment=Absent", fails=True)
+    command = ["train", "classifier", "--name", "mine", "--data", data, "--base-model", tiny_bert]
+    assert "fixed form" in cli(*command, "--slot", "fit", *named, fails=True)
+    cli(*command, *named)
+    words = shlex.split(services.library.manifest("outcomes", "mine").training["command"])
+    assert (words[6], words[-4:]) == ("our pairs.csv", named)
 
 
 def test_a_new_classifier_is_compared_on_the_same_rows_and_few_are_not_quoted(
