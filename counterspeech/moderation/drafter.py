@@ -67,9 +67,26 @@ class Drafter:
     def _get_ready(self) -> bool:
         """Threats are found first, since the generator may take minutes to download, or fail."""
         self._triage.keep_current()
-        if not self._read_some():
+        if self._read_some():
+            return True
+        ended = threading.Event()
+        reader = threading.Thread(target=self._read_until, args=[ended], name="reader", daemon=True)
+        reader.start()
+        try:
             self._suggester.warm_up()
+        finally:
+            ended.set()
+            reader.join()
         return True
+
+    def _read_until(self, ended: threading.Event) -> None:
+        """Read the comments that arrive while the generator loads."""
+        pause = IDLE_SECONDS
+        while not (ended.wait(pause) or self._stopping.is_set()):
+            try:
+                pause = 0 if self._read_some() else IDLE_SECONDS
+            except Exception as error:
+                self.problem, pause = f"Reading failed. {reported(error)}", RETRY_SECONDS
 
     def _read_some(self) -> int:
         unread = readings.at_stage(self._db, ReadingStage.NONE, READ_AT_ONCE)

@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import pytest
 
@@ -61,6 +62,19 @@ def test_threats_are_found_though_the_generator_cannot_load(services, db):
     finally:
         services.drafter.stop()
     assert listed(db) == [THREAT, HATE, GERMAN, ITALIAN]
+
+
+def test_a_threat_that_arrives_while_the_generator_loads_is_found(services, db):
+    loading, loaded = threading.Event(), threading.Event()
+    generator_of(services).warm_up = lambda chat: (loading.set(), loaded.wait())
+    services.drafter.start()
+    try:
+        wait_until(loading.is_set)
+        import_pasted(db, f"Listen. {comments.get_comment(db, THREAT).text}")
+        wait_until(lambda: comments.get_comment(db, THREAT + 1).kind == "threat", seconds=60)
+    finally:
+        loaded.set()
+        services.drafter.stop()
 
 
 def test_the_teams_threshold_never_hides_a_threat_or_an_unchecked_language(services, db):
