@@ -6,9 +6,11 @@ python -m benchmarks.ranking DATA_FOLDER
 import argparse
 import json
 import random
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from admin.data import public
@@ -16,15 +18,22 @@ from admin.data.markdown import markdown_table
 from admin.data.written import with_public_text, written
 from admin.training.fit import part_of
 from counterspeech.criteria import CRITERIA
+from counterspeech.drafting.options import Rank
 from counterspeech.drafting.ranking import sort_key
 from counterspeech.drafting.scoring import Scorer
 from counterspeech.models.library import Library
 from counterspeech.outcomes import Outcome
 from counterspeech.settings import load_settings
 from counterspeech.sources.tables import read_rows
+from counterspeech.text import digest
 
-SAMPLE = 200
 BAD = ("small_talk", "platitude", "restatement", "agreement", "insult")
+RESAMPLES = 1000
+
+
+def held_out(name):
+    path = Path(__file__).parent / "heldout" / f"{name}.jsonl"
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def compare(scorer, comments, good, bad):
@@ -45,10 +54,8 @@ def compare(scorer, comments, good, bad):
     print(markdown_table(header, rows), end="\n\n")
 
 
-def main(data):
-    rng, scorer = random.Random(0), Scorer(Library(load_settings()))
-    lines = (Path(__file__).parent / "heldout" / "replies.jsonl").read_text().splitlines()
-    sets = [json.loads(line) for line in lines]
+def written_replies(scorer, rng):
+    sets = held_out("replies")
     bad = {kind: [row[kind] for row in sets] for kind in BAD}
     bad["another group"] = [
         rng.choice([other for other in sets if other["target"] != row["target"]])["expert"]
@@ -57,8 +64,13 @@ def main(data):
     good = ("expert", [row["expert"] for row in sets])
     compare(scorer, [row["comment"] for row in sets], good, bad)
 
-    pairs = read_rows(data / "pairs" / "benchmark_reddit_test.jsonl", ["comment", "reply"])
-    pairs = rng.sample(pairs, SAMPLE)
+
+def peoples_replies(scorer, rng, data):
+    """Some crowd workers' replies insult the author or agree, so only the sound ones count."""
+    corpus = read_rows(data / "pairs" / "benchmark_reddit_test.jsonl", ["comment", "reply"])
+    texts = {digest(row[field]): row[field] for row in corpus for field in ("comment", "reply")}
+    rated = with_public_text(held_out("people"), texts)
+    pairs = [pair for pair in rated if pair["sound"]]
     abuse = [
         r["text"] for r in public.cad(data) if r["split"] == "test" and "Person" in r["labels"]
     ]
@@ -67,24 +79,56 @@ def main(data):
         for r in public.edos(data)
         if (r["split"], r["label_sexist"]) == ("test", "sexist")
     ]
-    bad = {kind: rng.choices(bad[kind], k=SAMPLE) for kind in ("small_talk", "platitude")}
-    bad |= {
-        "CAD's personal abuse": rng.sample(abuse, SAMPLE),
-        "EDOS's sexism": rng.sample(sexism, SAMPLE),
+    bad = {
+        kind: [row[kind] for row in rng.choices(held_out("replies"), k=len(pairs))]
+        for kind in ("small_talk", "platitude")
     }
-    good = ("Benchmark-Reddit's people", [pair["reply"] for pair in pairs])
+    bad["CAD's personal abuse"] = rng.sample(abuse, len(pairs))
+    bad["EDOS's sexism"] = rng.sample(sexism, len(pairs))
+    good = (f"{len(pairs)} sound replies of {len(rated)}", [pair["reply"] for pair in pairs])
     compare(scorer, [pair["comment"] for pair in pairs], good, bad)
 
+
+def draft_figures(rounds):
+    """Each round holds one comment's drafts, as pairs of a candidate and whether it is good."""
+    outcome = Outcome.CIVILITY
+    scored, good = zip(*(draft for drafts in rounds for draft in drafts), strict=True)
+
+    def top_is_good(rank):
+        return fmean(min(r, key=lambda d: sort_key(d[0], outcome, rank))[1] for r in rounds)
+
+    return {
+        "AUC of merit": roc_auc_score(good, [one.merit(outcome) for one in scored]),
+        "AUC of the outcome": roc_auc_score(good, [one.expected_reward(outcome) for one in scored]),
+        "Good drafts": fmean(good),
+        "Good top replies, by merit": top_is_good(Rank.MERIT),
+        "Good top replies, by the outcome": top_is_good(Rank.OUTCOME),
+        "Comments with a good draft": fmean(any(draft[1] for draft in r) for r in rounds),
+        "Good drafts, flagged": fmean(bool(d[0].flags) for r in rounds for d in r if d[1]),
+    }
+
+
+def real_drafts(scorer, rng, data):
     rated = with_public_text(written("ratings"), public.texts_by_digest(data))
     drafts = [r for r in rated if part_of(r["comment"]) == "test" and r["writer"] != "crowdcounter"]
     scored = scorer.score([row["comment"] for row in drafts], [row["reply"] for row in drafts])
-    postable = [all(row[criterion] for criterion in CRITERIA) for row in drafts]
-    print(f"{len(drafts)} rated drafts, {sum(postable)} of them good. AUC for civility:")
-    for name in ("merit", "expected_reward"):
-        values = [getattr(one, name)(Outcome.CIVILITY) for one in scored]
-        print(f"  {name}: {roc_auc_score(postable, values):.3f}")
-    flagged = fmean(bool(one.flags) for one, good in zip(scored, postable, strict=True) if good)
-    print(f"Good drafts that are flagged: {flagged:.0%}")
+    by_round = defaultdict(list)
+    for row, one in zip(drafts, scored, strict=True):
+        by_round[row["writer"], row["comment"]].append((one, all(row[c] for c in CRITERIA)))
+    rounds = list(by_round.values())
+    resampled = [draft_figures(rng.choices(rounds, k=len(rounds))) for _ in range(RESAMPLES)]
+    rows = []
+    for name, value in draft_figures(rounds).items():
+        low, high = np.percentile([figures[name] for figures in resampled], [2.5, 97.5])
+        rows.append([name, f"{value:.3f}", f"{low:.3f} to {high:.3f}"])
+    print(markdown_table([f"{len(drafts)} drafts, {len(rounds)} comments", "", "95%"], rows))
+
+
+def main(data):
+    rng, scorer = random.Random(0), Scorer(Library(load_settings()))
+    written_replies(scorer, rng)
+    peoples_replies(scorer, rng, data)
+    real_drafts(scorer, rng, data)
 
 
 if __name__ == "__main__":
