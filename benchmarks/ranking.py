@@ -116,7 +116,9 @@ def real_drafts(scorer, rng, data):
     for row, one in zip(drafts, scored, strict=True):
         by_round[row["writer"], row["comment"]].append((one, all(row[c] for c in CRITERIA)))
     rounds = list(by_round.values())
-    resampled = [draft_figures(rng.choices(rounds, k=len(rounds))) for _ in range(RESAMPLES)]
+    samples = (rng.choices(rounds, k=len(rounds)) for _ in range(RESAMPLES))
+    # An AUC needs both a good draft and a bad one.
+    resampled = [draft_figures(s) for s in samples if len({d[1] for r in s for d in r}) == 2]
     rows = []
     for name, value in draft_figures(rounds).items():
         low, high = np.percentile([figures[name] for figures in resampled], [2.5, 97.5])
