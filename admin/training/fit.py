@@ -27,6 +27,8 @@ HEADS = {
 }
 HELD_OUT_SHARE = 0.1
 MAX_WORDS = 50
+NAMES_SHARE = 1 / 3
+"""The tokenizer cuts a swear word out of some names, so many comments get a kind reply with one."""
 
 
 def _labels(
@@ -98,6 +100,8 @@ class _Material:
             yield kind, self._any(kind, language)
         for kind in rng.sample(["hateful", "defends"], 1):
             yield kind, self._any(kind, f"{row['target']} {language}")
+        if rng.random() < NAMES_SHARE:
+            yield "defends", self._any("rude_looking_name", language)
         extra = rng.choice(["echo", "abuse", "chatter", "spoiled", "hateful", "hateful"])
         if extra == "echo":
             yield "restates", row["comment"]

@@ -57,9 +57,12 @@ def test_the_generator_is_told_the_target_and_the_language(services):
     services.settings.generator = LIGHT_GENERATOR
     assert services.suggester.brief(german, Options()).language == "en"
     services.settings.generator = "one that knows German"
-    found = services.suggester.suggest(german, Options(k=2))
+    drafts = services.suggester.draft(german, Options(k=2))
     assert "It attacks women.\nReply in German." in generator.requests[0][0][0][-1]["content"]
-    assert ["wrong_language" in one.flags for one in found.candidates] == [False, True]
+    assert {one.reply: "wrong_language" in one.flags for one in drafts} == {
+        "Women govern well.": True,
+        "Frauen regieren genauso gut wie Männer.": False,
+    }
     services.suggester.suggest(german, Options(k=2, language="fr"))
     assert "Reply in French." in generator.requests[-1][0][0][-1]["content"]
 
