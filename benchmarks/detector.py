@@ -4,7 +4,6 @@ python -m benchmarks.detector DATA_FOLDER [--second-reading] [--only heldout]
 """
 
 import argparse
-import json
 import random
 import time
 from pathlib import Path
@@ -14,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from admin.data import public
 from admin.data.markdown import markdown_table
+from benchmarks.harness.held_out import held_out
 from counterspeech.drafting.writer import Writer
 from counterspeech.models.library import Library
 from counterspeech.reading.detector import Detector
@@ -36,9 +36,8 @@ def share(answers):
     return f"{fmean(answers):.0%}"
 
 
-def held_out(detector, read):
-    lines = (Path(__file__).parent / "heldout" / "comments.jsonl").read_text().splitlines()
-    rows = [json.loads(line) for line in lines]
+def written_sentences(detector, read):
+    rows = held_out("comments")
     for row, reading in zip(rows, read([row["text"] for row in rows]), strict=True):
         row["reading"] = reading
     threshold = detector.threshold
@@ -120,7 +119,7 @@ def main(data, second_reading, only):
         ]
 
     if only != "real":
-        held_out(detector, read)
+        written_sentences(detector, read)
     if only != "heldout":
         real_comments(data, detector, reader, read)
 

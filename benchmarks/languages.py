@@ -8,7 +8,7 @@ python -m benchmarks.languages [--comments 20]
 import argparse
 import random
 
-from benchmarks.ranking import held_out
+from benchmarks.harness.held_out import held_out
 from counterspeech.drafting.options import Options
 from counterspeech.drafting.screening import in_another_language
 from counterspeech.drafting.suggest import Suggester

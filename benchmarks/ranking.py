@@ -4,7 +4,6 @@ python -m benchmarks.ranking DATA_FOLDER
 """
 
 import argparse
-import json
 import random
 from collections import defaultdict
 from pathlib import Path
@@ -17,6 +16,7 @@ from admin.data import public
 from admin.data.markdown import markdown_table
 from admin.data.written import with_public_text, written
 from admin.training.fit import part_of
+from benchmarks.harness.held_out import held_out
 from counterspeech.criteria import CRITERIA
 from counterspeech.drafting.options import Rank
 from counterspeech.drafting.ranking import sort_key
@@ -29,11 +29,6 @@ from counterspeech.text import digest
 
 BAD = ("small_talk", "platitude", "restatement", "agreement", "insult")
 RESAMPLES = 1000
-
-
-def held_out(name):
-    path = Path(__file__).parent / "heldout" / f"{name}.jsonl"
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def compare(scorer, comments, good, bad):
