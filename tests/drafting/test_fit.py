@@ -53,16 +53,19 @@ def test_merit_is_fit_times_the_outcome_and_either_can_rank():
 
 def test_the_generator_is_told_the_target_and_the_language(services):
     generator, german = generator_of(services), "Frauen sind zu dumm für Politik."
-    generator.lines = ["Women govern well.", "Frauen regieren genauso gut wie Männer."]
+    generator.lines = [
+        "Women have as much right to lead as men. Please stop putting them down.",
+        "Frauen sind nicht dümmer als Männer. Bitte hör auf, sie so abzuwerten.",
+    ]
     services.settings.generator = LIGHT_GENERATOR
     assert services.suggester.brief(german, Options()).language == "en"
     services.settings.generator = "one that knows German"
-    drafts = services.suggester.draft(german, Options(k=2))
+    drafts = services.suggester.suggest(german, Options(k=2)).candidates
     assert "It attacks women.\nReply in German." in generator.requests[0][0][0][-1]["content"]
-    assert {one.reply: "wrong_language" in one.flags for one in drafts} == {
-        "Women govern well.": True,
-        "Frauen regieren genauso gut wie Männer.": False,
-    }
+    assert [(one.reply.split()[0], one.flags) for one in drafts] == [
+        ("Frauen", []),
+        ("Women", ["wrong_language"]),
+    ]
     services.suggester.suggest(german, Options(k=2, language="fr"))
     assert "Reply in French." in generator.requests[-1][0][0][-1]["content"]
 
