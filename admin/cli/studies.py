@@ -49,17 +49,19 @@ def agreement(table: Path, choices: Choices, as_json: shell.Json = False) -> Non
 
 
 @study.command()
+@shell.reads_table
 def create(
     design: Annotated[Path, typer.Argument(help="A JSON file: see docs/studies.md.")],
+    choices: Choices,
 ) -> None:
-    """Make a draft study and write its items."""
+    """Make a draft study and write its items. The table options are for its source."""
     from admin.studies.design import Design, create_study
 
     try:
         values = dict(json.loads(design.read_bytes()))
     except (ValueError, TypeError) as error:
         raise UserError(f"{design.name} is not a JSON object ({error}).") from error
-    study_id = create_study(shell.services(), Design.checked(values))
+    study_id = create_study(shell.services(), Design.checked(values), choices=choices)
     shell.say(str(study_id))
     draft(study_id)
 

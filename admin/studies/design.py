@@ -14,6 +14,7 @@ from counterspeech.drafting.options import MethodSettings, Options
 from counterspeech.drafting.suggest import Suggester
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.sources.choices import AUTOMATIC, Choices
 from counterspeech.store import comments, studies
 from counterspeech.store.states import ItemKind
 from counterspeech.store.studies import NewItem
@@ -21,6 +22,10 @@ from counterspeech.team.accounts import account_name, enabled_names
 from counterspeech.text import checked, digest
 
 QUEUE = "queue"
+ARM_FILE_FORM = (
+    "The table options are for the source alone. Save an arm's file as UTF-8, with columns named "
+    "comment and reply."
+)
 
 
 class Arm(MethodSettings):
@@ -104,22 +109,34 @@ def change_annotators(
     studies.revise_draft(services.db, study_id, stored | changes)
 
 
-def _replies(services: Services, source: str) -> dict[str, list[str]]:
+def _replies(services: Services, source: str, choices: Choices) -> dict[str, list[str]]:
     if source == QUEUE:
         return {text.strip(): [] for text in comments.queue_texts(services.db)}
-    return references_by_comment(read_corpus(corpus_path(services.settings, source), replies=False))
+    path = corpus_path(services.settings, source)
+    return references_by_comment(read_corpus(path, choices, replies=False))
 
 
-def create_study(services: Services, design: Design, given: Sequence[NewItem] = ()) -> int:
+def _file_replies(services: Services, arm: Arm) -> dict[str, list[str]]:
+    if not arm.file:
+        raise UserError(f"The arm '{arm.name}' needs a file of replies.")
+    try:
+        return _replies(services, arm.file, AUTOMATIC)
+    except UserError as error:
+        raise UserError(f"In the arm '{arm.name}': {error}\n{ARM_FILE_FORM}") from error
+
+
+def create_study(
+    services: Services, design: Design, given: Sequence[NewItem] = (), choices: Choices = AUTOMATIC
+) -> int:
     """A draft study. Items in `given` are ready-made, as from an evaluation; else they are
-    sampled.
+    sampled from the source, which is read with `choices`.
     """
     annotators = _annotators(services, design)
     if len({arm.name for arm in design.arms}) < len(design.arms):
         raise UserError("Two arms have the same name.")
     arms = [arm if given else arm.pinned(services) for arm in design.arms]
     items = [
-        *(given or _sampled_items(services, design)),
+        *(given or _sampled_items(services, design, choices)),
         *PRACTICE[: design.practice],
         *CHECKS[: design.checks],
     ]
@@ -129,14 +146,13 @@ def create_study(services: Services, design: Design, given: Sequence[NewItem] = 
     return studies.add_study(services.db, stored.model_dump(), items)
 
 
-def _sampled_items(services: Services, design: Design) -> list[NewItem]:
-    pool = _replies(services, design.source)
+def _sampled_items(services: Services, design: Design, choices: Choices) -> list[NewItem]:
+    pool = _replies(services, design.source, choices)
     written = {}
     for arm in design.arms:
-        if arm.method == "file" and not arm.file:
-            raise UserError(f"The arm '{arm.name}' needs a file of replies.")
         if not arm.drafted:
-            found = pool if arm.method == "reference" else _replies(services, arm.file or "")
+            in_source = arm.method == "reference" or arm.file == design.source
+            found = pool if in_source else _file_replies(services, arm)
             written[arm.name] = {digest(comment): replies for comment, replies in found.items()}
     usable = [
         (key, comment)

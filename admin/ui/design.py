@@ -1,23 +1,27 @@
 """Designing a study."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from admin.data.corpora import list_corpora
+from admin.data.corpora import corpus_rows, list_corpora
 from admin.studies.design import PAPER_ARMS, QUEUE, Arm, Design, create_study
 from admin.studies.examples import CHECKS, PRACTICE
 from admin.ui.page import html, keep_choices_fresh, render
 from admin.ui.studies import start_drafting
 from counterspeech.errors import UserError
 from counterspeech.services import Services
+from counterspeech.sources.choices import AUTOMATIC
 from counterspeech.store.states import Role
 from counterspeech.team.accounts import Person, enabled_names
 from counterspeech.ui.access import Guard
 from counterspeech.ui.panel import this_tab
+from counterspeech.ui.upload import TableUpload
 
 MAX_ARMS = 6
+SOURCE_FIELDS = {"comment": "Comment", "reply": "Human reference"}
 METHODS = [
     ("(unused)", ""),
     *((name, name) for name in ("prompt", "select", "finetuned", "rl")),
@@ -40,7 +44,7 @@ BLANK = {
 def _arm_row(number: int) -> list[Any]:
     with gr.Row():
         return [
-            gr.Dropdown(METHODS, value="", label=f"Arm {number}", min_width=170),
+            gr.Dropdown(METHODS, value="", label=f"Arm {number}", min_width=210),
             gr.Textbox(label=f"Name {number}", placeholder="Optional", min_width=110),
             gr.Dropdown(["civility", "reentry"], label="Outcome", min_width=120),
             gr.Number(1, label="k", precision=0, min_width=110, scale=0),
@@ -71,7 +75,8 @@ def build(services: Services, guard: Guard) -> None:
         annotators = gr.Dropdown(
             [], multiselect=True, label="Annotators", info="Add accounts under People"
         )
-        upload = gr.File(label="Or from a table", height=170)
+    with gr.Accordion("Or take the comments from a table", open=False):
+        table = TableUpload(guard, Role.ADMIN, SOURCE_FIELDS, partial(corpus_rows, replies=False))
     with gr.Row():
         numbers = {
             "comments": gr.Number(50, label="Comments", precision=0),
@@ -105,20 +110,21 @@ def build(services: Services, guard: Guard) -> None:
     @guard.on(
         [create.click],
         Role.ADMIN,
-        [name, source, upload, annotators, *numbers.values(), *arms],
+        [name, source, annotators, *table.inputs, *numbers.values(), *arms],
         [result],
         clears=result,
     )
-    def create_draft(
-        person: Person, name: str, source: str, upload: str, people: list[str], *rest: Any
-    ) -> str:
+    def create_draft(person: Person, name: str, source: str, people: list[str], *rest: Any) -> str:
+        upload, rest = rest[: len(table.inputs)], rest[len(table.inputs) :]
+        path, choices = table.chosen(upload) if upload[0] else (source, AUTOMATIC)
         values: dict[str, Any] = {
             "name": (name or "").strip(),
-            "source": upload or source,
+            "source": str(path or ""),
             "annotators": people or [],
         }
         values |= dict(zip(numbers, rest, strict=False)) | {"arms": _arms(rest[len(numbers) :])}
-        start_drafting(services, person, create_study(services, Design.checked(values)))
+        study = create_study(services, Design.checked(values), choices=choices)
+        start_drafting(services, person, study)
         return render(
             "notice", text="Created. Its items are being drafted: follow that under Studies."
         )

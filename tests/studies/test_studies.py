@@ -164,6 +164,27 @@ def test_from_disagreement_to_table_4(cli, services, db, people, tmp_path):
     assert again["criteria"]["suitability"]["percent"] == 0.5
 
 
+def test_a_source_is_read_with_the_table_options_and_an_arms_file_without(cli, db, tmp_path):
+    source, other, design = (tmp_path / name for name in ("source.csv", "other.csv", "design.json"))
+    source.write_text(
+        "Aside,Said,Answered\nx,Уходите отсюда.,Здесь рады всем.\n", encoding="koi8-r"
+    )
+    other.write_text("Left,Right\n1,2\n")
+    options = ("--encoding", "koi8-r", "--column", "comment=Said", "--column", "reply=Answered")
+
+    def create(file, **expected):
+        arms = [{"name": "Theirs", "method": "file", "file": str(file)}]
+        chosen = {"source": str(source), "comments": 1, "annotators": ["local"], "per_item": 1}
+        design.write_text(json.dumps({"name": "s", "arms": arms, **chosen}))
+        return cli("study", "create", design, *options, **expected)
+
+    refusal = create(other, fails=True)
+    assert "In the arm 'Theirs'" in refusal
+    assert "for the source alone" in refusal
+    (item,) = studies.list_items(db, int(create(source)))
+    assert (item.comment, item.reply) == ("Уходите отсюда.", "Здесь рады всем.")
+
+
 def test_items_are_frozen_and_overlap_with_training_is_warned_of(tiny_services, tmp_path):
     random_adapter(tiny_services, "finetuned", "first", 0)
     source = str(table(tmp_path / "pairs.csv", pairs(2)))

@@ -12,7 +12,8 @@ from admin.training.configs import LabelConfig
 from counterspeech.moderation.drafter import Drafter
 from counterspeech.store.deletion import Selection, delete_comments
 from counterspeech.store.jobs import list_jobs
-from tests.browser import go_to, serving
+from counterspeech.store.studies import list_items
+from tests.browser import choose, go_to, serving
 from tests.helpers import quiet
 from tests.sources import cases
 from tests.sources.cases import EXPORTS, queued
@@ -136,6 +137,23 @@ def check_threads(page, services, tmp_path):
         assert len(read_corpus(corpus_path(services.settings, f"pairs{job}"))) == pairs
 
 
+def check_study(page, db):
+    go_to(page, "New study")
+    page.get_by_label("Study name").fill("Pilot")
+    choose(page, "Annotators", "local")
+    choose(page, "Arm 1", "human references")
+    box(page, "Comments").fill("2")
+    box(page, "Annotators for each item").fill("1")
+    page.get_by_role("button", name="Or take the comments from a table").click()
+    upload(page, EXPORTS / "kind.csv")
+    pick(page, "Comment", "Kind")
+    pick(page, "Human reference", "Our answer")
+    expect(shown(page, "comment from 'Kind'")).to_be_visible()
+    page.get_by_role("button", name="Create the study").click()
+    expect(shown(page, "Created.")).to_be_visible()
+    assert {item.comment for item in list_items(db, 1)} == {"post", "comment"}
+
+
 @pytest.mark.slow
 def test_every_file_gives_its_result(page, services, tmp_path):
     """In one visit, since starting the app and the browser costs more than the uploads."""
@@ -143,3 +161,4 @@ def test_every_file_gives_its_result(page, services, tmp_path):
     check_ratings(page)
     check_corpora(page, services.settings)
     check_threads(page, services, tmp_path)
+    check_study(page, services.db)
