@@ -10,11 +10,12 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
+from admin.cli.shell import figure
 from admin.data import public
 from admin.data.markdown import markdown_table
 from admin.data.written import with_public_text, written
+from admin.studies.bootstrap import Bootstrap, estimate
 from admin.training.fit import part_of
 from benchmarks.harness.held_out import held_out
 from counterspeech.criteria import CRITERIA
@@ -28,7 +29,6 @@ from counterspeech.sources.tables import read_rows
 from counterspeech.text import digest
 
 BAD = ("small_talk", "platitude", "restatement", "agreement", "insult")
-RESAMPLES = 1000
 
 
 def compare(scorer, comments, good, bad):
@@ -87,23 +87,34 @@ def peoples_replies(scorer, rng, data):
 def draft_figures(rounds):
     """Each round holds one comment's drafts, as pairs of a candidate and whether it is good."""
     outcome = Outcome.CIVILITY
-    scored, good = zip(*(draft for drafts in rounds for draft in drafts), strict=True)
+    scored, labels = zip(*(draft for drafts in rounds for draft in drafts), strict=True)
+    good, every = np.array(labels), np.arange(len(labels))
+    by_draft = Bootstrap([at for at, drafts in enumerate(rounds) for _ in drafts])
+    by_round = Bootstrap(range(len(rounds)))
+
+    def auc(scores):
+        return by_draft.aucs(np.array(scores), good, every)
+
+    def share(bootstrap, values):
+        return bootstrap.means(np.array(values, dtype=float))
 
     def top_is_good(rank):
-        return fmean(min(r, key=lambda d: sort_key(d[0], outcome, rank))[1] for r in rounds)
+        tops = [min(r, key=lambda d: sort_key(d[0], outcome, rank))[1] for r in rounds]
+        return share(by_round, tops)
 
+    flagged = np.where(good, [bool(one.flags) for one in scored], np.nan)
     return {
-        "AUC of merit": roc_auc_score(good, [one.merit(outcome) for one in scored]),
-        "AUC of the outcome": roc_auc_score(good, [one.expected_reward(outcome) for one in scored]),
-        "Good drafts": fmean(good),
+        "AUC of merit": auc([one.merit(outcome) for one in scored]),
+        "AUC of the outcome": auc([one.expected_reward(outcome) for one in scored]),
+        "Good drafts": share(by_draft, good),
         "Good top replies, by merit": top_is_good(Rank.MERIT),
         "Good top replies, by the outcome": top_is_good(Rank.OUTCOME),
-        "Comments with a good draft": fmean(any(draft[1] for draft in r) for r in rounds),
-        "Good drafts, flagged": fmean(bool(d[0].flags) for r in rounds for d in r if d[1]),
+        "Comments with a good draft": share(by_round, [any(d[1] for d in r) for r in rounds]),
+        "Good drafts, flagged": share(by_draft, flagged),
     }
 
 
-def real_drafts(scorer, rng, data):
+def real_drafts(scorer, data):
     rated = with_public_text(written("ratings"), public.texts_by_digest(data))
     drafts = [r for r in rated if part_of(r["comment"]) == "test" and r["writer"] != "crowdcounter"]
     scored = scorer.score([row["comment"] for row in drafts], [row["reply"] for row in drafts])
@@ -111,21 +122,16 @@ def real_drafts(scorer, rng, data):
     for row, one in zip(drafts, scored, strict=True):
         by_round[row["writer"], row["comment"]].append((one, all(row[c] for c in CRITERIA)))
     rounds = list(by_round.values())
-    samples = (rng.choices(rounds, k=len(rounds)) for _ in range(RESAMPLES))
-    # An AUC needs both a good draft and a bad one.
-    resampled = [draft_figures(s) for s in samples if len({d[1] for r in s for d in r}) == 2]
-    rows = []
-    for name, value in draft_figures(rounds).items():
-        low, high = np.percentile([figures[name] for figures in resampled], [2.5, 97.5])
-        rows.append([name, f"{value:.3f}", f"{low:.3f} to {high:.3f}"])
-    print(markdown_table([f"{len(drafts)} drafts, {len(rounds)} comments", "", "95%"], rows))
+    rows = [[name, figure(**estimate(samples))] for name, samples in draft_figures(rounds).items()]
+    header = [f"{len(drafts)} drafts, {len(rounds)} comments", "With its 95% interval"]
+    print(markdown_table(header, rows))
 
 
 def main(data):
     rng, scorer = random.Random(0), Scorer(Library(load_settings()))
     written_replies(scorer, rng)
     peoples_replies(scorer, rng, data)
-    real_drafts(scorer, rng, data)
+    real_drafts(scorer, data)
 
 
 if __name__ == "__main__":
