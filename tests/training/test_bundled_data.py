@@ -21,14 +21,15 @@ from counterspeech.text import words
 from tests.helpers import generator_of, quiet, table
 
 
-def test_the_reply_corpus_is_large_varied_and_holds_no_public_comment():
+@pytest.mark.parametrize("wording", ["reply", "plain"])
+def test_the_reply_corpus_is_large_varied_and_holds_no_public_comment(wording):
     rows = written("replies")
     assert len({row.get("comment_digest") or row["comment"] for row in rows}) >= 1500
     assert sum(row["language"] != "en" for row in rows) >= len(rows) / 5
     assert all(("comment" in row) == (row["source"] == "own") for row in rows)
     runs = Counter(
         run
-        for found in (words(row["reply"]) for row in rows)
+        for found in (words(row[wording]) for row in rows)
         for run in set(zip(found, found[1:], found[2:], strict=False))
     )
     assert max(runs.values()) <= 0.03 * len(rows)

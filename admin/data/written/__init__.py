@@ -34,5 +34,7 @@ def with_public_text(rows: list[dict[str, Any]], texts: dict[str, str]) -> list[
 
 
 def reply_corpus(data: Path) -> list[dict[str, str]]:
-    rows = with_public_text(written("replies"), texts_by_digest(data))
+    """The plain replies. A small generator that learns the richer ones copies only their manner."""
+    answered = with_public_text(written("replies"), texts_by_digest(data))
+    rows = [row | {"reply": row["plain"]} for row in answered]
     return [{column: row.get(column, "") for column in REPLY_COLUMNS} for row in rows]
