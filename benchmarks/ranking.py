@@ -121,10 +121,16 @@ def real_drafts(scorer, data):
     by_round = defaultdict(list)
     for row, one in zip(drafts, scored, strict=True):
         by_round[row["writer"], row["comment"]].append((one, all(row[c] for c in CRITERIA)))
-    rounds = list(by_round.values())
-    rows = [[name, figure(**estimate(samples))] for name, samples in draft_figures(rounds).items()]
-    header = [f"{len(drafts)} drafts, {len(rounds)} comments", "With its 95% interval"]
-    print(markdown_table(header, rows))
+    columns = {}
+    for name in ("granite finetuned", "granite select", "smollm2", ""):
+        rounds = [found for (writer, _), found in by_round.items() if writer.startswith(name)]
+        title = f"{name or 'all'}: {sum(map(len, rounds))} drafts in {len(rounds)} rounds"
+        columns[title] = draft_figures(rounds)
+    rows = [
+        [measure, *(figure(**estimate(column[measure])) for column in columns.values())]
+        for measure in columns[title]
+    ]
+    print(markdown_table(["With 95% intervals", *columns], rows))
 
 
 def main(data):

@@ -51,7 +51,7 @@ class Options(MethodSettings):
     """By default the comment's."""
     rules: str = ""
     temperature: float | None = None
-    """By default lower for our own prompt, whose styles already make the drafts differ."""
+    """By default lower for our own prompts, whose styles already make the drafts differ."""
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:

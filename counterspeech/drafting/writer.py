@@ -20,7 +20,7 @@ from counterspeech.settings import Settings
 from counterspeech.text import fraction
 
 PAPER_MAX_TOKENS = 512
-TEMPERATURE, PROMPTED_TEMPERATURE = 0.7, 0.4
+PAPER_TEMPERATURE, TEMPERATURE = 0.7, 0.4
 OTHER_GENERATOR = (
     "This method's adapter was made for {}, so that model drafts for it. It writes only English, "
     "misreads more comments, and is downloaded on first use."
@@ -116,7 +116,8 @@ class Writer:
         background: bool = False,
     ) -> list[Written]:
         """One round of drafts. In the `background` it raises `Cancelled` when a person asks too."""
-        adapter, sampling = self.adapter(options), _sampling(options, brief.max_tokens)
+        adapter = self.adapter(options)
+        sampling = _sampling(options, adapter, brief.max_tokens)
         styles, chats = _chats(brief, options, adapter)
         model = self._model_of(adapter)
 
@@ -155,10 +156,8 @@ class Writer:
         self, counts: Mapping[Brief, int], options: Options, max_tokens: int | None = None
     ) -> dict[str, list[str]]:
         """Drafts for several comments, in one batch: `counts` says how many for each."""
-        adapter, sampling = (
-            self.adapter(options),
-            _sampling(options, max(b.max_tokens for b in counts)),
-        )
+        adapter = self.adapter(options)
+        sampling = _sampling(options, adapter, max(brief.max_tokens for brief in counts))
         if max_tokens:
             sampling = replace(sampling, max_tokens=min(max_tokens, sampling.max_tokens))
         chats: list[Chat] = []
@@ -183,10 +182,12 @@ def _reply(draft: Draft, comment: str, options: Options) -> str:
     return draft.text.strip() if options.paper else tidy(draft.text, comment, draft.finished)
 
 
-def _sampling(options: Options, max_tokens: int) -> Sampling:
+def _sampling(options: Options, adapter: Adapter | None, max_tokens: int) -> Sampling:
     seed, temperature = options.seed or 0, options.temperature
     if temperature is None:
-        temperature = TEMPERATURE if options.paper or options.slot else PROMPTED_TEMPERATURE
+        # Without styles, only the sampling makes drafts differ. An old adapter drafts as it did.
+        unchanged = options.paper or (adapter and (adapter.paper_prompt or not adapter.briefed))
+        temperature = PAPER_TEMPERATURE if unchanged else TEMPERATURE
     if options.paper:
         return Sampling(seed, temperature, 1.0, PAPER_MAX_TOKENS, one_paragraph=False)
     return Sampling(seed, temperature, max_tokens=max_tokens)

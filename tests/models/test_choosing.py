@@ -152,6 +152,15 @@ def test_under_the_default_a_light_adapter_drafts_with_its_own_model(home, monke
     assert "but the generator is other" in Writer(Settings(generator="other")).obstacle(own)
 
 
+@pytest.mark.parametrize(
+    ("generator", "temperature"), [(DEFAULT_GENERATOR, 0.4), (LIGHT_GENERATOR, 0.7)]
+)
+def test_an_adapter_from_the_first_release_keeps_its_temperature(home, generator, temperature):
+    writer = Writer(Settings(generator=generator), ScriptedGenerator())
+    written = writer.write(Brief("Go away."), Options(method="finetuned"))
+    assert written[0].provenance["temperature"] == temperature
+
+
 def test_each_generator_gets_its_own_bundled_adapter(home, tmp_path, monkeypatch):
     light, large = tmp_path / "finetuned", tmp_path / "large" / "finetuned"
     for folder in (light, large):
