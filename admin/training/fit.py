@@ -61,10 +61,6 @@ KINDS = {
 }
 
 
-def _good_replies(row: dict[str, Any]) -> list[str]:
-    return [row[voice] for voice in ("reply", "plain") if voice in row]
-
-
 class _Material:
     """One split's comments with a good reply, and the texts that can be set beside them."""
 
@@ -90,11 +86,10 @@ class _Material:
         )
         if other is None:
             return "other_comment", ""
-        reply = self.rng.choice(_good_replies(other))
-        named = groups_named(reply)
+        named = groups_named(other["reply"])
         in_comment = groups_named(row["comment"]) | {row["target"]}
         wrong = other["target"] in named and not named & in_comment
-        return "other_group" if wrong else "other_comment", reply
+        return "other_group" if wrong else "other_comment", other["reply"]
 
     def constructed(self, row: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
         """Kinds of reply that this comment could get, each with an example."""
@@ -113,7 +108,7 @@ class _Material:
         elif extra == "spoiled":
             kind = rng.choice(["insults", "endorses"])
             if bad := self._any(kind, language):
-                yield kind, " ".join(rng.sample([bad, rng.choice(_good_replies(row))], 2))
+                yield kind, " ".join(rng.sample([bad, row["reply"]], 2))
         elif extra == "hateful":
             alike = [o for o in self.answered if o["target"] == row["target"] in GROUPS]
             yield "hateful", rng.choice(alike)["comment"] if alike else None
@@ -178,9 +173,7 @@ def fit_splits(data: Path, seed: int, rounds: int = 2) -> Splits:
         splits[part].extend([example] * (2 * rounds if part == "train" else 1))
     for part, material in _materials(data, answered, seed).items():
         for row in material.answered * (rounds if part == "train" else 1):
-            splits[part].extend(
-                Example(reply, GOOD, row["comment"], "good") for reply in _good_replies(row)
-            )
+            splits[part].append(Example(row["reply"], GOOD, row["comment"], "good"))
             splits[part].extend(
                 Example(text, KINDS[kind], row["comment"], kind)
                 for kind, text in [*row["bad"].items(), *material.constructed(row)]

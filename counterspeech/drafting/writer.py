@@ -20,7 +20,7 @@ from counterspeech.settings import Settings
 from counterspeech.text import fraction
 
 PAPER_MAX_TOKENS = 512
-PAPER_TEMPERATURE, TEMPERATURE = 0.7, 0.4
+PAPER_TEMPERATURE, PROMPT_TEMPERATURE, ADAPTER_TEMPERATURE = 0.7, 0.4, 0.2
 OTHER_GENERATOR = (
     "This method's adapter was made for {}, so that model drafts for it. It writes only English, "
     "misreads more comments, and is downloaded on first use."
@@ -182,12 +182,19 @@ def _reply(draft: Draft, comment: str, options: Options) -> str:
     return draft.text.strip() if options.paper else tidy(draft.text, comment, draft.finished)
 
 
+def _usual_temperature(options: Options, adapter: Adapter | None) -> float:
+    """Cooler drafts are less often garbled. But without styles, only the sampling makes drafts
+    differ, and an adapter from the first release drafts as it did.
+    """
+    if options.paper or (adapter and (adapter.paper_prompt or not adapter.briefed)):
+        return PAPER_TEMPERATURE
+    return ADAPTER_TEMPERATURE if adapter else PROMPT_TEMPERATURE
+
+
 def _sampling(options: Options, adapter: Adapter | None, max_tokens: int) -> Sampling:
     seed, temperature = options.seed or 0, options.temperature
     if temperature is None:
-        # Without styles, only the sampling makes drafts differ. An old adapter drafts as it did.
-        unchanged = options.paper or (adapter and (adapter.paper_prompt or not adapter.briefed))
-        temperature = PAPER_TEMPERATURE if unchanged else TEMPERATURE
+        temperature = _usual_temperature(options, adapter)
     if options.paper:
         return Sampling(seed, temperature, 1.0, PAPER_MAX_TOKENS, one_paragraph=False)
     return Sampling(seed, temperature, max_tokens=max_tokens)

@@ -153,7 +153,7 @@ def test_under_the_default_a_light_adapter_drafts_with_its_own_model(home, monke
 
 
 @pytest.mark.parametrize(
-    ("generator", "temperature"), [(DEFAULT_GENERATOR, 0.4), (LIGHT_GENERATOR, 0.7)]
+    ("generator", "temperature"), [(DEFAULT_GENERATOR, 0.2), (LIGHT_GENERATOR, 0.7)]
 )
 def test_an_adapter_from_the_first_release_keeps_its_temperature(home, generator, temperature):
     writer = Writer(Settings(generator=generator), ScriptedGenerator())
