@@ -112,7 +112,7 @@ def test_a_missing_or_foreign_adapter_is_unavailable_with_the_reason(tiny_servic
 def test_both_generators_have_a_trained_adapter_for_each_slot(home, generator, slot):
     folder, manifest = Library(Settings(generator=generator)).adapter(slot)
     assert all(up.abs().sum() > 0 for _, up in read_lora(folder).values())
-    assert manifest.base_model == (generator if slot == "finetuned" else LIGHT_GENERATOR)
+    assert manifest.base_model == generator
     assert manifest.outcome == (slot.partition("_")[2] or None)
     assert "## Training curves" in (folder / "README.md").read_text(encoding="utf-8")
 
