@@ -186,7 +186,7 @@ def test_a_source_is_read_with_the_table_options_and_an_arms_file_without(cli, d
 
 
 def test_items_are_frozen_and_overlap_with_training_is_warned_of(tiny_services, tmp_path):
-    random_adapter(tiny_services, "finetuned", "first", 0)
+    random_adapter(tiny_services, "finetuned", "first", 2)  # With this seed, no draft is blank.
     source = str(table(tmp_path / "pairs.csv", pairs(2)))
     arms = [Arm(name="tuned", method="finetuned"), Arm(name="other", method="file", file=source)]
     study = create_study(
@@ -199,9 +199,9 @@ def test_items_are_frozen_and_overlap_with_training_is_warned_of(tiny_services, 
     assert studies.item_details(tiny_services.db, study, "pair")[items[0].id]["adapter"].startswith(
         "first@"
     )
-    # A random model's drafts can be blank, which has a warning of its own.
-    warnings = [text for text in course.warnings(tiny_services.db, study) if "blank" not in text]
-    assert warnings == ["1 of the comments were in the training data of 'tuned'."]
+    assert course.warnings(tiny_services.db, study) == [
+        "1 of the comments were in the training data of 'tuned'."
+    ]
     details = studies.item_details(tiny_services.db, study, "pair")
     course.draft_items(tiny_services, study, quiet)
     assert studies.list_items(tiny_services.db, study) == items
