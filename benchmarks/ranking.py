@@ -126,11 +126,11 @@ def real_drafts(scorer, data):
         rounds = [found for (writer, _), found in by_round.items() if writer.startswith(name)]
         title = f"{name or 'all'}: {sum(map(len, rounds))} drafts in {len(rounds)} rounds"
         columns[title] = draft_figures(rounds)
-    rows = [
-        [measure, *(figure(**estimate(column[measure])) for column in columns.values())]
-        for measure in columns[title]
-    ]
-    print(markdown_table(["With 95% intervals", *columns], rows))
+    rows = defaultdict(list)
+    for column in columns.values():
+        for measure, samples in column.items():
+            rows[measure].append(figure(**estimate(samples)))
+    print(markdown_table(["With 95% intervals", *columns], [[m, *r] for m, r in rows.items()]))
 
 
 def main(data):
