@@ -98,8 +98,11 @@ def scores_below(posts: Sequence[Post], formula: Formula) -> dict[int, float]:
     return scores
 
 
-def find_pairs(posts: Sequence[Post], formula: Formula) -> list[Pair]:
-    """Every hostile comment with each direct reply by another author, and what followed."""
+def find_pairs(posts: Sequence[Post], formula: Formula, all_replies: bool = False) -> list[Pair]:
+    """Every hostile comment with each direct reply by another author, and what followed.
+
+    With `all_replies`, the comment need not be hostile.
+    """
     came_back_hostile: defaultdict[tuple[int | None, str | None], bool] = defaultdict(bool)
     for post in posts:
         if post.author:
@@ -110,7 +113,8 @@ def find_pairs(posts: Sequence[Post], formula: Formula) -> list[Pair]:
         if reply.parent is None or at not in scores:
             continue
         comment = posts[reply.parent]
-        if comment.hostile and (not comment.author or comment.author != reply.author):
+        by_another = not comment.author or comment.author != reply.author
+        if by_another and (comment.hostile or all_replies):
             reentry = reentry_level(came_back_hostile.get((at, comment.author)))
             pairs.append(Pair(reply.parent, at, scores[at], reentry))
     return pairs

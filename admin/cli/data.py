@@ -29,6 +29,10 @@ def label(
     max_posts: Annotated[
         int | None, Option(min=1, help="Use a fixed sample of whole threads.")
     ] = None,
+    all_replies: Annotated[
+        bool,
+        Option("--all-replies", help="Also pair the replies to comments that are not hostile."),
+    ] = False,
 ) -> None:
     """Derive pairs and their outcomes from threads: id, parent_id, author, body."""
     from admin.data.labelling import COLUMNS, label_threads
@@ -39,7 +43,9 @@ def label(
     )  # A wrong ending is refused before the work.
     settings = load_settings()
     detector, progress = Detector(Library(settings)), PrintedProgress()
-    pairs = label_threads(threads, detector, settings.formula, progress, None, max_posts, choices)
+    pairs = label_threads(
+        threads, detector, settings.formula, progress, None, max_posts, choices, all_replies
+    )
     write_table(out, pairs, COLUMNS)
     why = "" if pairs else " No hostile comment has a reply by another author."
     print(f"Wrote {len(pairs):,} pairs to {out}.{why}", file=sys.stderr)

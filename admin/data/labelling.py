@@ -40,6 +40,7 @@ def label_threads(
     workspace: Path | None = None,
     max_posts: int | None = None,
     choices: Choices = AUTOMATIC,
+    all_replies: bool = False,
 ) -> list[dict[str, Any]]:
     """`workspace` keeps the detector's answers, so that a stopped run resumes."""
     table = read_table(path, THREAD_FIELDS, choices=choices)
@@ -64,7 +65,7 @@ def label_threads(
     ]
     pairs = [
         pair
-        for pair in find_pairs(posts, formula)
+        for pair in find_pairs(posts, formula, all_replies)
         if all(_has_text(rows[at], choices) for at in (pair.comment, pair.reply))
     ]
     cuts = formula.cuts([pair.incivility_score for pair in pairs] or [0.0])

@@ -109,8 +109,9 @@ def _check_classifier(config: ClassifierConfig, services: Services) -> None:
     if config.check:
         read_corpus(corpus_path(services.settings, config.check))
     public = Path(config.data).is_dir()
-    if (config.teach or config.second_reading) and not (public and config.slot == "detector"):
-        raise UserError("The generator teaches only a detector, on the folder of public corpora.")
+    taught = config.teach or config.second_reading or config.distil_from
+    if taught and not (public and config.slot == "detector"):
+        raise UserError("Another model teaches only a detector, on the folder of public corpora.")
     if config.slot in ("outcomes", "judge"):
         _check_outcomes(config, services)
     elif config.slot in ("detector", "fit") and not public:
@@ -161,6 +162,7 @@ def _label(config: LabelConfig, services: Services, workspace: Path, progress: P
         workspace,
         config.max_posts,
         config.choices,
+        config.all_replies,
     )
     save_corpus(settings, config.name, pairs)
 

@@ -21,7 +21,7 @@ WRITTEN_KINDS = {
     "attack": {"attack": 1.0},
     "threat": {"threat": 1.0},
 }
-WRITTEN_REPEATS = 3
+WRITTEN_REPEATS = 2
 BURIED_SHARE = 0.15
 
 # The corpora's names for our groups. HatemojiBuild's are matched by their beginnings.

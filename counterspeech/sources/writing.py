@@ -86,7 +86,7 @@ def _packed(rows: Rows, columns: Sequence[str], format: str) -> bytes:
     frame = pandas.DataFrame(list(rows), columns=list(columns))
     file = io.BytesIO()
     if format == "parquet":
-        frame.to_parquet(file, index=False)
+        frame.to_parquet(file, index=False, compression="zstd")
     else:
         frame.map(_sheet_cell).to_excel(file, index=False)
     return file.getvalue()
