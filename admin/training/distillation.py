@@ -36,7 +36,7 @@ def unlabelled_posts(path: Path, seed: int) -> list[Example]:
 
 
 def spliced(examples: Sequence[Example], seed: int) -> list[Example]:
-    """Each text with a few words left out, and its start or end taken from another of its corpus."""
+    """Each text with a few words left out, and its start or end from another of its corpus."""
     rng = random.Random(seed)
     corpora: dict[str, list[list[str]]] = {}
     for example in examples:
