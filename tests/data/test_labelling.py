@@ -14,9 +14,9 @@ HEADER = "id,parent_id,author,body,hostile\n"
 
 @pytest.fixture
 def label(cli, tmp_path):
-    def run(content):
+    def run(content, *options):
         (tmp_path / "threads.csv").write_text(content)
-        cli("label", tmp_path / "threads.csv", "--out", tmp_path / "pairs.jsonl")
+        cli("label", tmp_path / "threads.csv", "--out", tmp_path / "pairs.jsonl", *options)
         rows = json_lines((tmp_path / "pairs.jsonl").read_bytes())
         return {
             row["reply_id"]: (round(row["incivility_score"], 4), row["reentry"]) for row in rows
@@ -38,6 +38,12 @@ def test_reddit_names_and_the_detector(label):
         "c,t1_b,t3_x,1,Thanks for the reminder. I will read the article again.\n"
     )
     assert label(content) == {"b": (-0.2, "non_hateful")}
+
+
+def test_all_replies_also_pairs_those_to_civil_comments(label):
+    content = HEADER + "a,,ann,x,0\nb,a,bob,x,0\nc,b,ann,x,1\nd,c,ann,x,0\n"
+    assert label(content) == {}
+    assert label(content, "--all-replies") == {"b": (0.6, "hateful"), "c": (-0.2, "none")}
 
 
 def test_a_deleted_author_matches_nobody(label):
