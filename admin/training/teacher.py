@@ -24,8 +24,8 @@ from counterspeech.reading.second_reading import doubt, evidence, margins
 TEXTS_PER_CHECKPOINT = {"cpu": 20, "gpu": 2000}
 TEACHERS_SHARE = 0.3
 """Its part in a label that people gave too. Their labels are noisy, and it evens them out."""
-DOUBTFUL_SHARE = 0.135
-"""Of everyday comments, for which CAD's stand."""
+DOUBTFUL_SHARE = 0.12
+"""Of everyday comments, for which CAD's stand. A sample's error must not take it over 15%."""
 
 
 class Teacher:
