@@ -109,11 +109,8 @@ def _check_classifier(config: ClassifierConfig, services: Services) -> None:
     if config.check:
         read_corpus(corpus_path(services.settings, config.check))
     public = Path(config.data).is_dir()
-    taught = config.teach or config.second_reading or config.distil_from
-    if taught and not (public and config.slot == "detector"):
-        raise UserError("Another model teaches only a detector, on the folder of public corpora.")
-    if config.distil_from:
-        services.library.folder(*config.distil_from.split("/", 1))
+    if (config.teach or config.second_reading) and not (public and config.slot == "detector"):
+        raise UserError("The generator teaches only a detector, on the folder of public corpora.")
     if config.slot in ("outcomes", "judge"):
         _check_outcomes(config, services)
     elif config.slot in ("detector", "fit") and not public:

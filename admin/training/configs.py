@@ -63,12 +63,8 @@ class ClassifierConfig(TrainingConfig):
     """The folder of public corpora: also learn to score a civil reply over an insult as long."""
     teach: int = Field(0, ge=0)
     """For a detector on the public corpora: how many texts the generator labels as well."""
-    distil_from: str | None = None
-    """For the same: a larger detector, SLOT/NAME, whose probabilities it learns as well."""
-    unlabelled: str | None = None
-    """With that: a table of posts, in a `body` column, for the larger detector to label."""
     second_reading: int = Field(0, ge=0)
-    """For a detector: on how many validation texts the second reading's weights are fitted."""
+    """For the same: on how many validation texts the second reading's weights are fitted."""
     balanced: bool = False
     """Leave out examples of the commonest label until it is no commoner than the next."""
     max_examples: int | None = Field(None, ge=1)
@@ -88,8 +84,6 @@ class ClassifierConfig(TrainingConfig):
     def _has_work(self) -> Self:
         if not (self.epochs or (self.second_reading and self.start_from)):
             raise UserError("With no epochs, give a detector to start from, and a second reading.")
-        if self.unlabelled and not self.distil_from:
-            raise UserError("Unlabelled posts need a detector to distil from, which labels them.")
         if self.choices != AUTOMATIC and self.slot not in ("outcomes", "judge"):
             raise UserError(f"A {self.slot} model's data has a fixed form: give no table options.")
         return self

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from admin.data.corpora import corpus_path, read_corpus
 from admin.progress import Progress
-from admin.training import detector, distillation, fit, hostility, pairs, screen
+from admin.training import detector, fit, hostility, pairs, screen
 from admin.training.cards import write_card
 from admin.training.classifier import train_classifier
 from admin.training.configs import ClassifierConfig
@@ -67,15 +67,6 @@ def _material(config: ClassifierConfig, library: Library, start: Path | None) ->
     # Whether the reply is itself hostile is a cleaner signal than either outcome, and helps both.
     helped = any(row["reply_hostile"] == "1" for row in rows)
     return Material(splits, {**LEVELS, **(pairs.HELPING_HEAD if helped else {})}, cuts)
-
-
-def _distilled(
-    train: list[Example], teacher: Path, config: ClassifierConfig, progress: Progress
-) -> list[Example]:
-    examples = train + distillation.spliced(train, config.seed)
-    if config.unlabelled:
-        examples += distillation.unlabelled_posts(Path(config.unlabelled), config.seed)
-    return distillation.distilled(examples, teacher, progress)
 
 
 def _thinned(splits: Splits, head: str, config: ClassifierConfig) -> Splits:
@@ -141,9 +132,6 @@ def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress:
     material = _material(config, library, start)
     if config.teach:
         material.splits.train = teacher.taught(material.splits.train, config.teach, config.seed)
-    if config.distil_from:
-        larger = library.folder(*config.distil_from.split("/", 1))
-        material.splits.train = _distilled(material.splits.train, larger, config, progress)
     splits = _thinned(material.splits, next(iter(material.heads)), config)
     splits.validation, splits.test = _capped(splits.validation), _capped(splits.test)
     if start and not config.epochs:
