@@ -69,7 +69,9 @@ def test_the_reply_tab_warns_of_a_threat_only_if_the_second_reading_agrees(servi
 
     generator_of(services).next_token_logits = logits
     sponge = "These refugees only come here to sponge off the rest of us"
-    assert services.detector.threatens(*services.detector.read([sponge]))
+    (first,) = services.detector.read([sponge])
+    services.detector.manifest.heads["threat"].threshold = first.chances["threat"]
+    assert services.detector.threatens(first)
     with serving(services) as url:
         for comment, warnings in ((sponge, 0), ("I am coming to hurt you", 1), (HATE, 0)):
             page = visit(url)
