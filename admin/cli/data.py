@@ -47,7 +47,8 @@ def label(
         threads, detector, settings.formula, progress, None, max_posts, choices, all_replies
     )
     write_table(out, pairs, COLUMNS)
-    why = "" if pairs else " No hostile comment has a reply by another author."
+    kind = "comment" if all_replies else "hostile comment"
+    why = "" if pairs else f" No {kind} has a reply by another author."
     print(f"Wrote {len(pairs):,} pairs to {out}.{why}", file=sys.stderr)
 
 
