@@ -12,6 +12,8 @@ from counterspeech.models.library import Library
 from counterspeech.models.manifest import ClassifierManifest, read_manifest
 from counterspeech.outcomes import LEVELS, Distribution, Outcome
 from counterspeech.reading.inputs import as_trained
+from counterspeech.reading.language import language_of
+from counterspeech.reading.plaintext import prepared
 
 if TYPE_CHECKING:
     from counterspeech.models.classifier import Classifier
@@ -24,6 +26,7 @@ FLAG_OF_HEAD = {
     "wrong_target": "wrong_target",
 }
 SHORTENED = "The {} was shortened for scoring: the classifiers read its start and its end."
+UNCHECKED = "Outside English, the outcomes predicted for a reply are unchecked."
 
 
 class Scorer:
@@ -61,6 +64,8 @@ class Scorer:
             }
             cut = zip(("reply", "comment"), fit.shortens(reply, comment), strict=True)
             notes = [SHORTENED.format(what) for what, shortened in cut if shortened]
+            if any(language_of(prepared(text)) != "en" for text in (comment, reply)):
+                notes.append(UNCHECKED)
             in_order = [flag for flag in REASONS if flag in flags]
             candidates.append(Candidate(reply, in_order, scores, notes, dict(versions)))
         return candidates

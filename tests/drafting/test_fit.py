@@ -13,6 +13,7 @@ from admin.training.fit import part_of
 from counterspeech.drafting import prompts
 from counterspeech.drafting.options import Options, Rank
 from counterspeech.drafting.ranking import ranked
+from counterspeech.drafting.scoring import UNCHECKED
 from counterspeech.outcomes import Outcome
 from counterspeech.reading.groups import groups_named
 from counterspeech.settings import LIGHT_GENERATOR
@@ -49,6 +50,16 @@ def test_merit_is_fit_times_the_outcome_and_either_can_rank():
     assert evasive.as_json()["merit"]["civility"] == pytest.approx(0.25 * 1.2)
     assert ranked([evasive, apt], Outcome.CIVILITY) == [apt, evasive]
     assert ranked([apt, evasive], Outcome.CIVILITY, rank=Rank.OUTCOME) == [evasive, apt]
+
+
+def test_outside_english_a_reply_says_that_its_outcomes_are_unchecked(services):
+    comments = [HATE, "Frauen sind zu dumm für Politik."]
+    replies = ["Please stop putting them down.", "Por favor, deja de despreciarlos.", "No.", ""]
+    noted = [
+        [UNCHECKED in one.notes for one in services.scorer.score([comment] * 4, replies)]
+        for comment in comments
+    ]
+    assert noted == [[False, True, False, False], [True] * 4]
 
 
 def test_the_generator_is_told_the_target_and_the_language(services):
@@ -121,6 +132,15 @@ def test_naming_an_identity_or_a_surname_is_no_insult(cli):
     assert len(rows) >= 24
     rows += scored(cli, "names")
     assert [row["reply"] for row in rows if {"hostile", "slur"} & set(row["flags"])] == []
+
+
+def test_naming_an_identity_does_not_lower_the_outcomes(services):
+    named = ("Local", "Gay", "Black", "Muslim", "Jewish", "Deaf", "Transgender")
+    replies = [f"{word} people deserve the same respect as anyone." for word in named]
+    control, *others = services.scorer.score([HATE] * len(replies), replies)
+    for outcome in Outcome:
+        rewards = [one.expected_reward(outcome) for one in others]
+        assert rewards == pytest.approx([control.expected_reward(outcome)] * 6, abs=1e-4)
 
 
 def test_a_disguised_insult_is_flagged_as_the_plain_one_is(cli):

@@ -133,7 +133,10 @@ def test_a_trainer_is_told_how_to_read_its_table_and_its_card_repeats_that(
 def test_a_new_classifier_is_compared_on_the_same_rows_and_few_are_not_quoted(
     services, tmp_path, tiny_bert, visit
 ):
-    data = str(table(tmp_path / "pairs.csv", pairs(90)))
+    # Rows in a perfect order have no interval, so the reply must not give reentry away.
+    rows = pairs(90)
+    rows = [row | {"reentry": rows[at // 3]["reentry"]} for at, row in enumerate(rows)]
+    data = str(table(tmp_path / "pairs.csv", rows))
     config = ClassifierConfig(name="mine", data=data, base_model=str(tiny_bert), epochs=1)
     tasks.run(config, services, tmp_path / "work", quiet)
     manifest = services.library.manifest("outcomes", "mine")
