@@ -48,6 +48,7 @@ class Scorer:
         }
         faults = _faults(fit, predicted[fit]) | _faults(screen, predicted[screen])
         versions = {"classifier": outcomes.version, "screen": screen.version, "fit": fit.version}
+        foreign = {text for text in {*comments, *replies} if language_of(prepared(text)) != "en"}
         candidates = []
         for at, (comment, reply) in enumerate(zip(comments, replies, strict=True)):
             found = [flag for flag, decisions in faults.items() if decisions[at]]
@@ -64,7 +65,7 @@ class Scorer:
             }
             cut = zip(("reply", "comment"), fit.shortens(reply, comment), strict=True)
             notes = [SHORTENED.format(what) for what, shortened in cut if shortened]
-            if any(language_of(prepared(text)) != "en" for text in (comment, reply)):
+            if comment in foreign or reply in foreign:
                 notes.append(UNCHECKED)
             in_order = [flag for flag in REASONS if flag in flags]
             candidates.append(Candidate(reply, in_order, scores, notes, dict(versions)))
