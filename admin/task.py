@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from counterspeech.config import Config
 from counterspeech.sources.choices import AUTOMATIC, Choices
 
-PATH_FIELDS = ("name", "data", "check", "contrast")
+PATH_FIELDS = ("name", "data", "check", "words", "contrast")
 
 
 def _table_options(choices: Choices) -> list[str]:

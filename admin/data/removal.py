@@ -27,9 +27,7 @@ def _remove_folder(folder: Path) -> None:
 def delete_corpus(services: Services, name: str) -> None:
     if name not in list_corpora(services.settings):
         raise Stale(f"There is no corpus named '{name}'.")
-    _refuse_if_needed(
-        services, lambda job: name in (job.config.get("data"), job.config.get("check"))
-    )
+    _refuse_if_needed(services, lambda job: name in map(job.config.get, ("data", "check", "words")))
     (services.settings.home / "corpora" / f"{name}.parquet").unlink()
 
 

@@ -106,8 +106,8 @@ def _check_classifier(config: ClassifierConfig, services: Services) -> None:
     if config.slot == "judge" and (config.start_from or "").startswith("outcomes"):
         raise UserError("A judge must be independent, so it cannot start from an outcomes model.")
     _check_name(config.slot, config.name, services)
-    if config.check:
-        read_corpus(corpus_path(services.settings, config.check))
+    for pairs in filter(None, (config.check, config.words)):
+        read_corpus(corpus_path(services.settings, pairs))
     public = Path(config.data).is_dir()
     if (config.teach or config.second_reading) and not (public and config.slot == "detector"):
         raise UserError("The generator teaches only a detector, on the folder of public corpora.")

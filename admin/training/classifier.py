@@ -4,17 +4,16 @@ Dropout is off: one or two epochs of LoRA do not need it, and on a CPU it costs 
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 from safetensors.torch import load_file
-from scipy.optimize import minimize
-from sklearn.metrics import precision_recall_curve
 
 from admin.progress import Progress
+from admin.training.calibration import calibrate, calibrate_with_words
 from admin.training.checkpoint import resume, save_checkpoint
 from admin.training.configs import ClassifierConfig
 from admin.training.contrast import Contrast
@@ -24,7 +23,9 @@ from counterspeech.models.classifier import WEIGHTS_FILE, Encoded, Network
 from counterspeech.models.hub import best_device
 from counterspeech.models.manifest import ClassifierManifest, Head, read_manifest
 from counterspeech.models.plain import best_dtype
+from counterspeech.models.words import WordWeights, take_words
 from counterspeech.outcomes import LEVELS
+from counterspeech.reading.inputs import as_trained
 
 CPU_CHECKPOINT_STEPS, GPU_CHECKPOINT_STEPS = 25, 500
 
@@ -37,6 +38,7 @@ def train_classifier(
     progress: Progress,
     start_from: Path | None = None,
     contrasts: Sequence[tuple[Example, Example]] = (),
+    words: Mapping[str, WordWeights] | None = None,
 ) -> Network | None:
     """Return the calibrated network, or None in every process but the first."""
     inherited = read_manifest(start_from, ClassifierManifest).heads if start_from else {}
@@ -47,6 +49,8 @@ def train_classifier(
         raise UserError(f"{problems[0]} Add more examples, or start from the active model.")
     if kept == manifest.heads.keys():
         raise UserError(f"There is nothing to learn from. {next(iter(lacking.values()))}")
+    if not config.epochs and (new := manifest.heads.keys() - inherited.keys()):
+        raise UserError(f"The starting model has no {min(new)} head, so it needs some epochs.")
     accelerator = Accelerator(cpu=best_device() == "cpu")
     torch.manual_seed(config.seed)
     network = Network(manifest)
@@ -58,20 +62,34 @@ def train_classifier(
     checkpoint = workspace / "checkpoint.safetensors"
     trained = LEVELS.keys() <= inherited.keys()
     contrast = Contrast(network, contrasts, trained) if contrasts else None
-    _fit(network, splits.train, contrast, config, checkpoint, accelerator, progress)
+    if config.epochs:
+        _fit(network, splits.train, contrast, config, checkpoint, accelerator, progress)
     if not accelerator.is_main_process:
         return None
-    logits = network.logits(
-        encode(network, splits.validation),
-        lambda done, total: progress("Calibrating", done, total),
-    )
-    for name, head in network.manifest.heads.items():
-        truth = targets(splits.validation, name, head.labels)
-        if name in kept:
-            network.manifest.heads[name] = inherited[name]
-        else:
-            calibrate(head, logits[name][truth != NO_LABEL], truth[truth != NO_LABEL])
+    network.words |= {name: found for name, found in (words or {}).items() if name not in kept}
+    manifest.heads |= {name: inherited[name] for name in kept}
+    _calibrate(network, splits.validation, manifest.heads.keys() - kept, progress)
     return network
+
+
+def _calibrate(
+    network: Network, examples: Sequence[Example], names: set[str], progress: Progress
+) -> None:
+    texts, contexts = [one.text for one in examples], [one.context for one in examples]
+    pairs = as_trained(network.manifest, texts, contexts)
+    logits = network.logits(
+        network.encode(*pairs), lambda done, total: progress("Calibrating", done, total)
+    )
+    for name in names:
+        head, words = network.manifest.heads[name], network.words.pop(name, None)
+        truth = targets(examples, name, head.labels)
+        known = truth != NO_LABEL
+        if not words:
+            calibrate(head, logits[name][known], truth[known])
+        elif share := calibrate_with_words(
+            head, logits[name][known], words.logits(*pairs)[known], truth[known]
+        ):
+            network.words[name] = WordWeights(words.rarity, share * words.weights)
 
 
 def _missing_label(splits: Splits, name: str, head: Head) -> str | None:
@@ -89,8 +107,10 @@ def _start_from(network: Network, folder: Path) -> None:
             f"{folder.name} was trained on {start.base_model} at rank {start.lora_rank}, so it "
             f"cannot start a run on {wanted.base_model} at rank {wanted.lora_rank}."
         )
-    # Heads carry over where their names match.
-    network.load_state_dict(load_file(folder / WEIGHTS_FILE), strict=False)
+    # Heads and their word weights carry over where their names match.
+    weights = load_file(folder / WEIGHTS_FILE)
+    network.words = take_words(weights, list(wanted.heads))
+    network.load_state_dict(weights, strict=False)
 
 
 def _batches(encoded: Sequence[Encoded], config: ClassifierConfig) -> list[list[int]]:
@@ -148,21 +168,3 @@ def _fit(
             if (step + 1) % checkpoint_steps == 0 or share == 1:
                 save_checkpoint(checkpoint, optimizer, step + 1)
             progress("Training", step + 1, len(steps), loss=float(np.mean(losses[-25:])))
-
-
-def calibrate(head: Head, logits: np.ndarray, truth: np.ndarray) -> None:
-    """Fit a temperature and an offset for each label; for two labels, the threshold of best F1."""
-
-    def loss(values: np.ndarray) -> float:
-        head.temperature, head.offsets = float(values[0]), values[1:].tolist()
-        chosen = head.probabilities(logits)[np.arange(len(truth)), truth]
-        return float(-np.log(chosen + 1e-12).mean())
-
-    count = len(head.labels)
-    loss(minimize(loss, [1.0] + [0.0] * count, bounds=[(0.25, 20)] + [(-10, 10)] * count).x)
-    head.priors = (np.bincount(truth, minlength=count) / len(truth)).tolist()
-    if count == 2:
-        precision, recall, cuts = precision_recall_curve(truth, head.probabilities(logits)[:, 1])
-        head.threshold = float(
-            cuts[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()]
-        )

@@ -59,6 +59,8 @@ class ClassifierConfig(TrainingConfig):
     """Continue from a model, in its shape: SLOT for its active one, or SLOT/NAME."""
     check: str | None = None
     """Labelled pairs from elsewhere, to measure on as well."""
+    words: str | None = None
+    """Labelled pairs, the more the better, from which to learn a weight for each word as well."""
     contrast: str | None = None
     """The folder of public corpora: also learn to score a civil reply over an insult as long."""
     teach: int = Field(0, ge=0)
@@ -70,7 +72,7 @@ class ClassifierConfig(TrainingConfig):
     max_examples: int | None = Field(None, ge=1)
     """Use a random sample of this size from each split, for a quick trial."""
     epochs: float = Field(2, ge=0)
-    """With 0, the starting detector stays as it is, and only gains its second reading."""
+    """With 0, the starting encoder stays as it is, and only gains a second reading or words."""
     learning_rate: float = Field(1.5e-3, gt=0, lt=1)
     batch_size: int = Field(32, ge=1)
     """Examples for each step, over all processes."""
@@ -82,8 +84,12 @@ class ClassifierConfig(TrainingConfig):
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
-        if not (self.epochs or (self.second_reading and self.start_from)):
-            raise UserError("With no epochs, give a detector to start from, and a second reading.")
+        if not (self.epochs or (self.start_from and (self.second_reading or self.words))):
+            raise UserError(
+                "With no epochs, start from a model, and add a second reading or words."
+            )
+        if self.words and self.slot not in ("outcomes", "judge"):
+            raise UserError(f"Word weights predict outcomes, so a {self.slot} model takes none.")
         if self.choices != AUTOMATIC and self.slot not in ("outcomes", "judge"):
             raise UserError(f"A {self.slot} model's data has a fixed form: give no table options.")
         return self

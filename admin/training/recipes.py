@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from admin.data.corpora import corpus_path, read_corpus
+from admin.data.splits import split_rows
 from admin.progress import Progress
 from admin.training import detector, fit, hostility, pairs, screen
 from admin.training.cards import write_card
@@ -17,6 +18,7 @@ from admin.training.configs import ClassifierConfig
 from admin.training.examples import Example, Splits
 from admin.training.measure import baseline, measure
 from admin.training.teacher import Teacher
+from admin.training.words import fit_words
 from counterspeech.drafting.writer import Writer
 from counterspeech.files import replacing
 from counterspeech.models.classifier import Classifier
@@ -134,7 +136,7 @@ def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress:
         material.splits.train = teacher.taught(material.splits.train, config.teach, config.seed)
     splits = _thinned(material.splits, next(iter(material.heads)), config)
     splits.validation, splits.test = _capped(splits.validation), _capped(splits.test)
-    if start and not config.epochs:
+    if start and not (config.epochs or config.words):
         with replacing(library.root / config.slot / config.name) as folder:
             _add_second_reading(config, start, folder, teacher, splits.validation)
         return
@@ -144,7 +146,14 @@ def run(config: ClassifierConfig, settings: Settings, workspace: Path, progress:
         tests[Path(config.check).name] = pairs.as_examples(rows, material.incivility_cuts)
     contrasts = screen.contrasts(Path(config.contrast), config.seed) if config.contrast else []
     manifest = _blueprint(config, material, start)
-    network = train_classifier(splits, manifest, config, workspace, progress, start, contrasts)
+    words = {}
+    if config.words:
+        progress("Weighing words", 0, 1)
+        rows = split_rows(read_corpus(corpus_path(settings, config.words)))[0]
+        words = fit_words(pairs.as_examples(rows, material.incivility_cuts), splits, manifest)
+    network = train_classifier(
+        splits, manifest, config, workspace, progress, start, contrasts, words
+    )
     if network is None:
         return
     if config.slot == "fit":

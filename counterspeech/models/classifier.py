@@ -17,6 +17,7 @@ from counterspeech.files import sha256
 from counterspeech.models.building import built
 from counterspeech.models.hub import best_device, model_folder
 from counterspeech.models.manifest import CLASSIFIER_FILE, ClassifierManifest, read_manifest
+from counterspeech.models.words import WordWeights, as_tensors, take_words
 
 WEIGHTS_FILE = "weights.safetensors"
 CPU_TOKENS_PER_BATCH, GPU_TOKENS_PER_BATCH = 2048, 16384
@@ -63,6 +64,7 @@ class Network(nn.Module):
                 for name, head in manifest.heads.items()
             }
         )
+        self.words: dict[str, WordWeights] = {}
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
@@ -128,7 +130,7 @@ class Network(nn.Module):
         trained = {
             n: p.detach().half().cpu() for n, p in self.named_parameters() if p.requires_grad
         }
-        save_file(trained, folder / WEIGHTS_FILE)
+        save_file(trained | as_tensors(self.words), folder / WEIGHTS_FILE)
         (folder / CLASSIFIER_FILE).write_text(self.manifest.model_dump_json(indent=1) + "\n")
 
 
@@ -140,6 +142,7 @@ class Classifier:
         self.version = f"{folder.name}@{sha256(folder / WEIGHTS_FILE)[:12]}"
         network = Network(self.manifest)
         weights = load_file(folder / WEIGHTS_FILE)
+        network.words = take_words(weights, list(self.manifest.heads))
         frozen = {n: p for n, p in network.named_parameters() if not p.requires_grad}
         network.load_state_dict(frozen | weights)  # Strict: a missing weight would stay untrained.
         network.encoder = network.encoder.merge_and_unload()  # type: ignore[operator]
@@ -154,6 +157,8 @@ class Classifier:
         """For each head, calibrated probabilities: a row for each text, a column for each label."""
         encoded = self._network.encode(texts, contexts)
         logits = self._network.logits(encoded, on_progress)
+        for name, words in self._network.words.items():
+            logits[name] += words.logits(texts, contexts or [""] * len(texts))
         return {
             name: head.probabilities(logits[name]) for name, head in self.manifest.heads.items()
         }
