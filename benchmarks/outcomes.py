@@ -10,11 +10,12 @@ import numpy as np
 from scipy.sparse import hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, log_loss, roc_auc_score
+from sklearn.metrics import log_loss
 
 from admin.data.corpora import read_corpus
 from admin.data.markdown import markdown_table
 from admin.data.splits import split_rows
+from admin.studies.bootstrap import Bootstrap, estimate
 from admin.training.examples import targets
 from admin.training.measure import calibration_error
 from admin.training.pairs import as_examples, pair_splits
@@ -23,7 +24,7 @@ from counterspeech.outcomes import LEVELS
 from counterspeech.reading.inputs import as_trained
 from counterspeech.settings import load_settings
 
-SHORT_WORDS, RESAMPLES, STRENGTHS = 50, 500, (0.1, 0.3, 1)
+SHORT_WORDS, STRENGTHS = 50, (0.1, 0.3, 1)
 
 
 def tf_idf(train, splits):
@@ -47,35 +48,24 @@ def tf_idf(train, splits):
     return found
 
 
-def figures(chances, chosen, truth, at):
-    return np.array(
-        [
-            f1_score(truth[at], chosen[at], average="macro"),
-            roc_auc_score(truth[at] == 2, chances[at, 2]),
-            roc_auc_score(truth[at] == 0, chances[at, 0]),
-        ]
-    )
+def figures(chances, chosen, truth, threads):
+    """[figure, sample]: macro F1, and the AUCs for the worst level and the best."""
+    said, happened, rows = np.eye(3)[chosen], np.eye(3)[truth], np.arange(len(truth))
+    f1 = 2 * threads.sums(said * happened) / threads.sums(said + happened)
+    aucs = [threads.aucs(chances[:, level], truth == level, rows) for level in (2, 0)]
+    return np.array([f1.mean(axis=1), *aucs])
 
 
-def by_thread(rows):
-    threads = np.array([row["thread_id"] for row in rows])
-    members = [np.flatnonzero(threads == thread) for thread in np.unique(threads)]
-    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
-    return [np.concatenate([members[at] for at in draw]) for draw in draws]
-
-
-def comparison(ours, baseline, test, resamples):
+def comparison(ours, baseline, test, threads):
     table = []
     for name, levels in LEVELS.items():
         truth = targets(test, name, levels)
-        found, *resampled = (
-            np.array([figures(*model[name], truth, at) for model in (ours, baseline)])
-            for at in (np.arange(len(test)), *resamples)
-        )
-        low, high = np.percentile([a - b for a, b in resampled], [2.5, 97.5], axis=0)
-        for at, figure in enumerate(("macro F1", f"AUC, `{levels[2]}`", f"AUC, `{levels[0]}`")):
-            gap = f"{found[0, at] - found[1, at]:+.3f} ({low[at]:+.3f} to {high[at]:+.3f})"
-            table.append([f"{name}: {figure}", *(f"{value:.3f}" for value in found[:, at]), gap])
+        titles = ("macro F1", f"AUC, `{levels[2]}`", f"AUC, `{levels[0]}`")
+        found = (figures(*model[name], truth, threads) for model in (ours, baseline))
+        for title, our, their in zip(titles, *found, strict=True):
+            low, high = estimate(our - their)["interval"]
+            gap = f"{our[0] - their[0]:+.3f} ({low:+.3f} to {high:+.3f})"
+            table.append([f"{name}: {title}", f"{our[0]:.3f}", f"{their[0]:.3f}", gap])
     return markdown_table(["", "Ours", "TF-IDF", "Gap (95% interval, by thread)"], table)
 
 
@@ -102,12 +92,13 @@ def main(pairs, slot, all_replies):
     print_calibration(predicted, test)
     heads = model.manifest.heads
     ours = {name: (predicted[name], heads[name].decide(predicted[name])) for name in LEVELS}
-    resamples, lessons = by_thread(split_rows(rows)[2]), {pairs: splits.train}
+    threads = Bootstrap([row["thread_id"] for row in split_rows(rows)[2]])
+    lessons = {pairs: splits.train}
     if all_replies:
         lessons[all_replies] = as_examples(split_rows(read_corpus(all_replies))[0], cuts)
     for path, train in lessons.items():
         print(f"\nTF-IDF trained on {len(train):,} pairs of {path.name}")
-        print(comparison(ours, tf_idf(train, splits), test, resamples), flush=True)
+        print(comparison(ours, tf_idf(train, splits), test, threads), flush=True)
 
 
 if __name__ == "__main__":
