@@ -11,6 +11,7 @@ from counterspeech.errors import UserError
 from counterspeech.models.manifest import ClassifierManifest
 from counterspeech.models.words import WordWeights, tf_idf, word_counts
 from counterspeech.outcomes import LEVELS
+from counterspeech.reading.groups import STAND_IN_ADJECTIVE, STAND_IN_NOUN
 from counterspeech.reading.inputs import as_trained
 from counterspeech.text import digest
 
@@ -32,6 +33,8 @@ def fit_words(
     texts, contexts = [one.text for one in examples], [one.context for one in examples]
     counts = [word_counts(part) for part in as_trained(manifest, texts, contexts)]
     rarity = TfidfTransformer().fit(counts[0]).idf_
+    # The words that mask an identity would take over its weight, so they count for nothing.
+    rarity[word_counts([STAND_IN_ADJECTIVE, STAND_IN_NOUN]).indices] = 0
     features, words = tf_idf(counts, rarity), {}
     for name, truth in truths.items():
         known = truth != NO_LABEL

@@ -43,6 +43,7 @@ _NAMES = {
         r"disabilit\w+|behindert\w+|behinderung\w*|discapaci\w+|handicap\w*",
     ),
 }
+STAND_IN_ADJECTIVE, STAND_IN_NOUN = "local", "people"
 _PATTERNS = {
     group: re.compile(rf"\b(?:({adjectives})|{nouns})\b", re.IGNORECASE)
     for group, (adjectives, nouns) in _NAMES.items()
@@ -61,6 +62,6 @@ def without_identities(text: str) -> str:
 
 
 def _neutral_word(name: re.Match[str]) -> str:
-    word = "local" if name[1] else "people"
+    word = STAND_IN_ADJECTIVE if name[1] else STAND_IN_NOUN
     starts_sentence = name.string[: name.start()].rstrip()[-1:] in ".!?"
     return word.capitalize() if starts_sentence else word

@@ -76,10 +76,11 @@ def test_words_never_learn_from_a_held_out_comment():
 
 
 def test_words_learn_nothing_about_an_identity():
-    words = fit_words(examples(["why", "no", "muslims"]), Splits(), MANIFEST)["incivility"]
-    named, masked = words.logits(["muslims", "people"], ["", ""])
-    assert not named.any()
-    assert masked.argmax() == 2
+    taught = examples(["why", "no", "gay muslims , fool"])
+    words = fit_words(taught, Splits(), MANIFEST)["incivility"]
+    insult, *named = words.logits(["fool", "gay", "muslims", "local", "people"], [""] * 5)
+    assert insult.argmax() == 2
+    assert not np.any(named)
 
 
 def test_words_that_mislead_on_validation_are_left_out():
