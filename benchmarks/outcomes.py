@@ -16,12 +16,11 @@ from admin.data.corpora import read_corpus
 from admin.data.markdown import markdown_table
 from admin.data.splits import split_rows
 from admin.studies.bootstrap import Bootstrap, estimate
-from admin.training.examples import targets
+from admin.training.examples import inputs, targets
 from admin.training.measure import calibration_error
 from admin.training.pairs import as_examples, pair_splits
 from counterspeech.models.library import Library
 from counterspeech.outcomes import LEVELS
-from counterspeech.reading.inputs import as_trained
 from counterspeech.settings import load_settings
 
 SHORT_WORDS, STRENGTHS = 50, (0.1, 0.3, 1)
@@ -86,9 +85,7 @@ def main(pairs, slot, all_replies):
     settings, rows = load_settings(), read_corpus(pairs)
     splits, cuts = pair_splits(rows, settings.formula)
     test, model = splits.test, Library(settings).classifier(slot)
-    predicted = model.predict(
-        *as_trained(model.manifest, [e.text for e in test], [e.context for e in test])
-    )
+    predicted = model.predict(*inputs(model.manifest, test))
     print_calibration(predicted, test)
     heads = model.manifest.heads
     ours = {name: (predicted[name], heads[name].decide(predicted[name])) for name in LEVELS}

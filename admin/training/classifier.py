@@ -17,7 +17,7 @@ from admin.training.calibration import calibrate, calibrate_with_words
 from admin.training.checkpoint import resume, save_checkpoint
 from admin.training.configs import ClassifierConfig
 from admin.training.contrast import Contrast
-from admin.training.examples import NO_LABEL, Example, Splits, encode, soft_targets, targets
+from admin.training.examples import NO_LABEL, Example, Splits, encode, inputs, soft_targets, targets
 from counterspeech.errors import UserError
 from counterspeech.models.classifier import WEIGHTS_FILE, Encoded, Network
 from counterspeech.models.hub import best_device
@@ -25,7 +25,6 @@ from counterspeech.models.manifest import ClassifierManifest, Head, read_manifes
 from counterspeech.models.plain import best_dtype
 from counterspeech.models.words import WordWeights, take_words
 from counterspeech.outcomes import LEVELS
-from counterspeech.reading.inputs import as_trained
 
 CPU_CHECKPOINT_STEPS, GPU_CHECKPOINT_STEPS = 25, 500
 
@@ -75,8 +74,7 @@ def train_classifier(
 def _calibrate(
     network: Network, examples: Sequence[Example], names: set[str], progress: Progress
 ) -> None:
-    texts, contexts = [one.text for one in examples], [one.context for one in examples]
-    pairs = as_trained(network.manifest, texts, contexts)
+    pairs = inputs(network.manifest, examples)
     logits = network.logits(
         network.encode(*pairs), lambda done, total: progress("Calibrating", done, total)
     )

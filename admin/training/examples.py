@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from counterspeech.models.classifier import Encoded, Network
+from counterspeech.models.manifest import ClassifierManifest
 from counterspeech.reading.inputs import as_trained
 
 NO_LABEL = -100
@@ -51,6 +52,12 @@ def targets(examples: Sequence[Example], name: str, labels: Sequence[str]) -> np
     return np.where(chances.any(axis=1), chances.argmax(axis=1), NO_LABEL)
 
 
+def inputs(
+    manifest: ClassifierManifest, examples: Sequence[Example]
+) -> tuple[Sequence[str], Sequence[str]]:
+    """The texts and their contexts, as this classifier reads them."""
+    return as_trained(manifest, [e.text for e in examples], [e.context for e in examples])
+
+
 def encode(network: Network, examples: Sequence[Example]) -> list[Encoded]:
-    texts, contexts = [e.text for e in examples], [e.context for e in examples]
-    return network.encode(*as_trained(network.manifest, texts, contexts))
+    return network.encode(*inputs(network.manifest, examples))

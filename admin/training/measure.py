@@ -9,11 +9,10 @@ from scipy.stats import spearmanr
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from admin.studies.bootstrap import Bootstrap, estimate
-from admin.training.examples import NO_LABEL, Example, targets
+from admin.training.examples import NO_LABEL, Example, inputs, targets
 from counterspeech.models.classifier import Classifier
 from counterspeech.models.library import Library
 from counterspeech.models.manifest import Head
-from counterspeech.reading.inputs import as_trained
 
 CALIBRATION_BINS = 10
 
@@ -78,8 +77,7 @@ def auc_intervals(
 
 
 def measure(classifier: Classifier, examples: Sequence[Example]) -> dict[str, Any]:
-    texts, contexts = [e.text for e in examples], [e.context for e in examples]
-    predicted = classifier.predict(*as_trained(classifier.manifest, texts, contexts))
+    predicted = classifier.predict(*inputs(classifier.manifest, examples))
     words = np.array([len(example.text.split()) for example in examples])
     figures = {}
     for name, head in classifier.manifest.heads.items():

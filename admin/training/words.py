@@ -6,13 +6,12 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 
-from admin.training.examples import NO_LABEL, Example, Splits, targets
+from admin.training.examples import NO_LABEL, Example, Splits, inputs, targets
 from counterspeech.errors import UserError
 from counterspeech.models.manifest import ClassifierManifest
 from counterspeech.models.words import WordWeights, tf_idf, word_counts
 from counterspeech.outcomes import LEVELS
 from counterspeech.reading.groups import STAND_IN_ADJECTIVE, STAND_IN_NOUN
-from counterspeech.reading.inputs import as_trained
 from counterspeech.text import digest
 
 PENALTY = 25
@@ -30,8 +29,7 @@ def fit_words(
     truths = {name: truth for name, truth in truths.items() if {0, 1, 2} <= {*truth.tolist()}}
     if not truths:
         raise UserError("The pairs for --words need every level of an outcome. Add more pairs.")
-    texts, contexts = [one.text for one in examples], [one.context for one in examples]
-    counts = [word_counts(part) for part in as_trained(manifest, texts, contexts)]
+    counts = [word_counts(part) for part in inputs(manifest, examples)]
     rarity = TfidfTransformer().fit(counts[0]).idf_
     # The words that mask an identity would take over its weight, so they count for nothing.
     rarity[word_counts([STAND_IN_ADJECTIVE, STAND_IN_NOUN]).indices] = 0
